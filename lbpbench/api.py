@@ -1,0 +1,97 @@
+"""What `import lbpbench` offers, apart from plugins and the scikit-learn estimators."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import application, runner
+from .application import Prediction
+from .bench import Bench
+from .config.experiment import load
+from .core import Array, Features
+from .descriptors.base import Descriptor, Learner
+from .descriptors.plane import Plane
+from .errors import UserError, naming
+from .images import read_image
+from .report.layout import Options
+from .report.render import render
+from .results import Run
+from .storage import PathLike, Places
+from .stored import find_runs
+
+Config = PathLike | Mapping[str, Any]
+Image = Array | PathLike
+
+
+def run(
+    config: Config,
+    *,
+    overrides: Sequence[str] = (),
+    data_dir: PathLike | None = None,
+    cache_dir: PathLike | None = None,
+    results_dir: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Run:
+    """As `lbpbench run`. A config is a file, a folder, a shipped name or a dict."""
+    experiment = load(config, overrides)
+    with Bench(Places.resolve(data_dir, cache_dir, results_dir), jobs, scheduler) as bench:
+        return runner.run(experiment, bench)
+
+
+def predict(
+    config: Config,
+    images: Sequence[PathLike],
+    *,
+    overrides: Sequence[str] = (),
+    data_dir: PathLike | None = None,
+    cache_dir: PathLike | None = None,
+    jobs: int | None = None,
+) -> list[Prediction]:
+    """As `lbpbench predict`."""
+    with Bench(Places.resolve(data_dir, cache_dir), jobs) as bench:
+        return application.predict(load(config, overrides), images, bench)
+
+
+def load_run(name: PathLike, *, results_dir: PathLike | None = None) -> Run:
+    """The latest stored run of a config, or the run of a manifest."""
+    runs, damage = find_runs([name], Places.resolve(results=results_dir).results)
+    if damage or len(runs) != 1:
+        raise UserError("\n".join(damage) or f"{name} holds the results of several configs.")
+    return runs[0]
+
+
+def table(*runs: Run, format: str = "text", **options: Any) -> str:
+    """As `lbpbench table --combine`, with its options as keywords."""
+    lists = {
+        k: [v]
+        for k, v in options.items()
+        if k in ("rows", "columns", "against") and isinstance(v, str)
+    }
+    return render([runs], format, Options(**options | lists))
+
+
+def plane_of(image: Image) -> Plane:
+    if not isinstance(image, str | Path):
+        return Plane.of(image)  # type: ignore[arg-type]
+    with naming(image):
+        return Plane.of(read_image(Path(image)))
+
+
+def histogram(image: Image, descriptor: str = "lbp", **parameters: Any) -> Array:
+    """An image's features: one vector, or a row for each view if the descriptor has views."""
+    method = _fixed(descriptor, parameters)
+    rows = Features.of([method.describe(plane_of(image), [])]).matrix()
+    return rows if method.has_views else rows[0]
+
+
+def code_map(image: Image, descriptor: str = "lbp", **parameters: Any) -> Array:
+    """The bin of each counted pixel, at the first scale. The border is left out."""
+    return _fixed(descriptor, parameters).code_map(plane_of(image), [])
+
+
+def _fixed(name: str, parameters: dict[str, Any]) -> Descriptor:
+    descriptor = Descriptor.build({"name": name} | parameters)
+    if isinstance(descriptor, Learner):
+        raise UserError(f"{name} learns from training images: fit a DescriptorTransformer.")
+    return descriptor

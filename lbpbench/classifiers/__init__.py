@@ -1,0 +1,1 @@
+"""From features to a score for each class."""

@@ -1,0 +1,81 @@
+"""What every classifier does: fit on training images, then score each class."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..component import Component
+from ..core import Array, Features, Split
+from ..errors import UserError
+
+ROWS_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled images."""
+
+    features: Features
+    labels: Array  # of each image; training images hold every class from 0 up
+    units: Array  # images with the same number must stay together in validation
+
+    def take(self, images: Array) -> "Examples":
+        return Examples(self.features.take(images), self.labels[images], self.units[images])
+
+    @property
+    def row_labels(self) -> Array:
+        return np.repeat(self.labels, self.features.views)
+
+    @property
+    def classes(self) -> int:
+        return int(self.labels.max()) + 1
+
+
+@dataclass(frozen=True)
+class Model:
+    """A fitted classifier."""
+
+    score_views: Callable[[Features], Array]  # rows x classes; the higher the likelier
+    choices: dict[str, Any] = field(default_factory=dict)  # what it settled by validation
+
+    def scores(self, features: Features, images: Array | None = None) -> Array:
+        """Images x classes: the mean of the scores of each image's views."""
+        images = np.arange(len(features.views)) if images is None else images
+        step = max(ROWS_AT_ONCE // int(features.views.max()), 1)
+        parts = (features.take(images[k : k + step]) for k in range(0, len(images), step))
+        return np.concatenate([part.mean_over_views(self.score_views(part)) for part in parts])
+
+
+Outcome = tuple[Array, dict[str, Any]]
+"""The label given to each test image of a split, and the model's choices."""
+
+
+class Classifier(Component):
+    kind = "classifier"
+    sources = ("classifiers", "kernels", "validation.py")
+    shares_splits: ClassVar[bool] = False  # whether `predict` is cheaper given all splits at once
+
+    @abstractmethod
+    def fit(self, training: Examples) -> Model: ...
+
+    @property
+    def needs_histograms(self) -> bool:
+        return True
+
+    def admit(self, features: Features) -> None:
+        if self.needs_histograms and any(block.values.min() < 0 for block in features.blocks):
+            raise UserError(
+                f"Negative values in data: {self.name} needs histograms here, and these features "
+                "go below zero. Use svm, lda or lrc, with transform: none."
+            )
+
+    def predict(self, examples: Examples, splits: Sequence[Split]) -> list[Outcome]:
+        """A tie goes to the earlier class."""
+        outcomes = []
+        for split in splits:
+            model = self.fit(examples.take(split.train))
+            outcomes.append((model.scores(examples.features, split.test).argmax(1), model.choices))
+        return outcomes

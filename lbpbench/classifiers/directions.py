@@ -1,0 +1,27 @@
+"""The weight that directional vectors put on a histogram distance (Guo et al., ICIP 2010)."""
+
+import numpy as np
+
+from ..core import Array, Weighting
+
+
+def sharpness(directions: Array, weighting: Weighting) -> Array:
+    """1 / (kappa c2) for each kind of vector. One that never varies in training gets no weight."""
+    varies = [np.ptp(kind) > 0 for kind in directions.swapaxes(0, 1)]
+    kappas = [kind.std() for kind in directions.swapaxes(0, 1)]
+    return np.array(
+        [1 / (k * weighting.c2) if v else 0 for k, v in zip(kappas, varies, strict=True)], float
+    )
+
+
+def weights(tests: Array, models: Array, sharp: Array, weighting: Weighting) -> Array:
+    """Tests x models: the product over the kinds of 1 + c1 - c1 exp(-d / c2)."""
+    product, points = np.ones((len(tests), len(models))), tests.shape[2]
+    for kind, factor in enumerate(sharp):
+        least = np.full_like(product, np.inf)
+        for turn in range(points if weighting.best_rotation else 1):
+            turned = np.roll(tests[:, kind], turn, axis=1)
+            gap = sum(abs(turned[:, p, None] - models[:, kind, p]) for p in range(points))
+            least = np.minimum(least, gap / points)
+        product *= 1 + weighting.c1 - weighting.c1 * np.exp(-least * factor)
+    return product

@@ -1,0 +1,58 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import gc
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from .. import __version__
+from ..errors import UserError
+from . import computing, housekeeping, reading
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="lbpbench")
+def lbpbench() -> None:
+    """Texture classification experiments with Local Binary Patterns.
+
+    CONFIG is a YAML file, a folder with a folder of images for each class, a CSV file of labels,
+    or the name of a shipped config. Start with: lbpbench run demo
+    """
+    import logging
+
+    logging.basicConfig(format="%(message)s", level=logging.CRITICAL)
+    logging.getLogger("lbpbench").setLevel(logging.INFO)
+
+
+for module in computing, reading, housekeeping:
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            lbpbench.add_command(command)
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    """End at once. All that was finished is on disk, and the worker threads end with us."""
+    from ..storage import discard_unfinished
+
+    discard_unfinished()
+    os.write(2, f"{message}\n".encode(sys.stderr.encoding, "backslashreplace"))
+    os._exit(status)
+
+
+def main() -> None:
+    # The workers are the parallelism; idle BLAS threads would only slow NumPy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, and collecting would take a third of their time.
+    gc.set_threshold(200_000)
+    signal.signal(signal.SIGINT, lambda *_: _stop("\nStopped. Run it again to resume.", 130))
+    try:
+        lbpbench(prog_name="lbpbench")
+    except (UserError, OSError) as error:
+        _stop(f"Error: {error}", 1)
+    except MemoryError:
+        _stop("Error: out of memory. Use fewer --jobs, or a descriptor with fewer features.", 1)
+    finally:
+        gc.freeze()  # spares the interpreter a last pass over them all

@@ -1,0 +1,152 @@
+"""The commands that read images."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..errors import UserError, naming
+from . import options
+
+if TYPE_CHECKING:
+    from ..config.experiment import Experiment
+
+
+def _experiment(config: str, given: options.Given) -> "Experiment":
+    from ..config.experiment import load
+
+    options.load_plugins(given)
+    return load(config, given["overrides"])
+
+
+@click.command()
+@click.argument("config")
+@options.work
+@options.scheduler
+@options.table
+def run(config: str, **given: Any) -> None:
+    """Extract, classify, store the results and print the table."""
+    from .. import runner
+
+    experiment = _experiment(config, given)
+    with options.bench(given) as bench:
+        options.print_tables([[runner.run(experiment, bench)]], given)
+
+
+@click.command()
+@click.argument("configs", metavar="[CONFIG]...", nargs=-1)
+@click.option("--output", "-o", metavar="FILE", help="Also write the features: .npz, .mat or .csv.")
+@options.work
+@options.scheduler
+def extract(configs: tuple[str, ...], output: str | None, **given: Any) -> None:
+    """Fill the cache. With no CONFIG: for each in ./configs whose data is on disk."""
+    from pathlib import Path
+
+    from .. import application
+    from ..config.locate import in_folder
+    from ..report import features
+
+    if output and len(configs) != 1:
+        raise UserError("--output needs exactly one CONFIG.")
+    names = configs or [str(path) for path in in_folder(Path("configs"))]
+    if not names:
+        raise UserError("No configs in ./configs. Name one, as in: lbpbench extract demo")
+    experiments = [_experiment(name, given) for name in names]
+    with options.bench(given) as bench:
+        if output:
+            features.writer_for(Path(output))
+            features.save(Path(output), *application.features(experiments[0], bench))
+        else:
+            options.print_lines(
+                application.fill_cache(experiments, bench, skip_missing=not configs)
+            )
+
+
+@click.command()
+@click.argument("config")
+@options.work
+def check(config: str, **given: Any) -> None:
+    """Validate a config and read all its images, without running it."""
+    from .. import inspection
+
+    experiment = _experiment(config, given)
+    with options.bench(given) as bench:
+        lines, problems = inspection.check(experiment, bench)
+    options.print_lines(lines)
+    if problems:
+        raise UserError("\n".join(problems))
+    click.echo(f"Ready to run. Cells: {len(experiment.cells):,}")
+
+
+@click.command()
+@click.argument("config")
+@click.argument("images", nargs=-1, required=True)
+@options.format_option("markdown", "csv", "json")
+@click.option("--output", "-o", metavar="FILE", help="Write to this file.")
+@options.work
+@options.scheduler
+def predict(
+    config: str, images: tuple[str, ...], form: str, output: str | None, **given: Any
+) -> None:
+    """Train on the whole dataset and label new images, or folders of them."""
+    from dataclasses import asdict
+
+    from .. import application
+    from ..report import records, text
+    from ..report.sheet import Figure, Sheet
+
+    experiment = _experiment(config, given)
+    with options.bench(given) as bench:
+        found = application.predict(experiment, images, bench)
+    if form in ("csv", "json"):
+        content = (records.as_csv if form == "csv" else records.as_json)(list(map(asdict, found)))
+    else:
+        cells = (
+            [p.label, f"{p.score:.4g}", p.runner_up, f"{p.runner_up_score:.4g}"] for p in found
+        )
+        rows = [([p.file], list(map(Figure, row))) for p, row in zip(found, cells, strict=True)]
+        note = "Scores rank the classes, the highest first. They are not probabilities."
+        sheet = Sheet("", ["file"], ["label", "score", "runner-up", "score"], rows, [note])
+        # Never folded: a file's name must stay on the line of its label.
+        unfolded = text.text(sheet, 10_000, "utf-8" if output else options.console_encoding())
+        content = text.markdown(sheet) if form == "markdown" else unfolded
+    options.emit(content, form, output)
+
+
+@click.command()
+@click.argument("image")
+@click.option("--descriptor", default="lbp", metavar="NAME", help="The descriptor [lbp].")
+@click.option(
+    "--set", "overrides", metavar="KEY=VALUE", multiple=True, help="One of its parameters."
+)
+@click.option(
+    "--output", "-o", metavar="FILE", help="A .png, .pdf or .svg file [IMAGE-NAME.png, here]."
+)
+@options.plugin
+@options.folders
+def show(image: str, descriptor: str, output: str | None, **given: Any) -> None:
+    """Draw an image, the neighbourhood, the code map and the histogram."""
+    from pathlib import Path
+
+    from .. import kernels
+    from ..api import plane_of
+    from ..config.experiment import load
+    from ..report.picture import picture
+    from ..storage import writing
+
+    options.load_plugins(given)
+    kernels.store = options.places(given).cache / "kernels"
+    overrides = [f"descriptor.{item.removeprefix('descriptor.')}" for item in given["overrides"]]
+    config = {"dataset": {"path": "."}, "descriptor": descriptor}
+    method = load(config, overrides).cells[0].methods[0].descriptor
+    target = Path(output or f"{Path(image).stem}-{method.name}.png")
+    if (
+        target.suffix.lower() not in (".png", ".pdf", ".svg")
+        or target.resolve() == Path(image).resolve()
+    ):
+        raise UserError(f"--output: {target} must be a .png, .pdf or .svg file, and not the image.")
+    plane = plane_of(image)
+    with naming(image):
+        content = picture(plane, Path(image).name, method, target.suffix.lower()[1:])
+    with writing(target) as file:
+        file.write(content)
+    options.print_lines([f"Wrote {target}"])

@@ -1,0 +1,51 @@
+"""The commands about what is installed, downloaded and cached."""
+
+from typing import Any
+
+import click
+
+from . import options
+
+
+@click.command("list")
+@options.plugin
+@options.folders
+def list_(**given: Any) -> None:
+    """Datasets, protocols, descriptors, classifiers and shipped configs, with parameters."""
+    from ..catalogue import catalogue
+
+    options.load_plugins(given)
+    options.print_lines(list(catalogue(options.places(given))))
+
+
+@click.command()
+@click.argument("dataset")
+@click.option("--mirror", metavar="ADDRESS", help="Download from this address alone.")
+@click.option(
+    "--archive",
+    type=click.Path(exists=True),
+    multiple=True,
+    help="An archive on disk, or a folder of them.",
+)
+@options.folders
+def fetch(dataset: str, mirror: str | None, archive: tuple[str, ...], **given: Any) -> None:
+    """Download, verify and unpack uiuc, curet or kth-tips."""
+    from pathlib import Path
+
+    from ..datasets.fetch import fetch
+
+    folder = fetch(dataset, options.places(given).data, mirror, [Path(path) for path in archive])
+    options.print_lines([str(folder)])
+
+
+@click.command()
+@click.option("--clear", is_flag=True, help="Empty it. Stored results are not touched.")
+@options.folders
+def cache(clear: bool, **given: Any) -> None:
+    """Show the cache's size and place."""
+    from ..cache import Cache
+
+    store = Cache(options.places(given).cache)
+    if clear:
+        store.clear()
+    options.print_lines([f"{store.size() / 1e6:,.1f} MB in {store.folder}"])

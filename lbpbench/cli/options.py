@@ -1,0 +1,169 @@
+"""Options that several commands share, and where their output goes."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from ..bench import Bench
+    from ..report.layout import Options
+    from ..report.sheet import Sheet
+    from ..storage import Places
+
+Given = dict[str, Any]
+"""A command's shared options."""
+
+MEASURES = ("accuracy", "balanced-accuracy", "macro-f1", "recall")
+
+
+def _all(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def one_of(*choices: str) -> click.Choice[str]:
+    return click.Choice(choices, case_sensitive=False)
+
+
+def format_option(*choices: str) -> Callable[[Any], Any]:
+    return click.option("--format", "form", type=one_of("text", *choices), default="text")
+
+
+folders = _all(
+    click.option("--data-dir", metavar="DIR", help="Named datasets [LBPBENCH_DATA]."),
+    click.option("--cache-dir", metavar="DIR", help="The cache [LBPBENCH_CACHE]."),
+    click.option("--results-dir", metavar="DIR", help="Results [LBPBENCH_RESULTS, or ./results]."),
+)
+plugin = click.option(
+    "--plugin", metavar="FILE", multiple=True, help="A Python file of your own methods."
+)
+work = _all(
+    click.option(
+        "--set",
+        "overrides",
+        metavar="KEY=VALUE",
+        multiple=True,
+        help="Override a key of the config.",
+    ),
+    click.option(
+        "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Workers [the cores available]."
+    ),
+    click.option("--download", is_flag=True, help="Fetch a missing public dataset."),
+    plugin,
+    folders,
+)
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
+layout = _all(
+    click.option("--rows", metavar="AXIS", multiple=True, help="An axis for the rows."),
+    click.option("--columns", metavar="AXIS", multiple=True, help="An axis for the columns."),
+    click.option("--label", metavar="NAME=LABEL", multiple=True, help="Show NAME as LABEL."),
+    click.option(
+        "--decimals", type=click.IntRange(0, 10), default=2, metavar="N", help="Decimals [2]."
+    ),
+    click.option("--bold", type=one_of("row", "column", "none"), help="Where to mark the best."),
+    click.option("--measure", type=one_of(*MEASURES), help="What the cells show [accuracy]."),
+    click.option("--length", is_flag=True, help="Add the features' length."),
+    click.option("--time", is_flag=True, help="Add the CPU time for an image's features."),
+    click.option(
+        "--against", metavar="NAME", multiple=True, help="Test each cell against this baseline."
+    ),
+)
+table = _all(
+    format_option("markdown", "latex", "csv", "json"),
+    click.option("--published", is_flag=True, help="Add the paper's figures and the differences."),
+    layout,
+    click.option("--output", "-o", metavar="FILE", help="Write to this file."),
+)
+
+
+def places(given: Given) -> "Places":
+    from ..storage import Places
+
+    return Places.resolve(given["data_dir"], given["cache_dir"], given["results_dir"])
+
+
+def load_plugins(given: Given) -> None:
+    if given["plugin"]:
+        from .. import plugins
+
+        plugins.load(given["plugin"])
+
+
+def bench(given: Given) -> "Bench":
+    from ..bench import Bench
+
+    def may_download(name: str) -> bool:
+        asks = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+        question = f"The {name} dataset is not in {places(given).data}. Download it?"
+        return bool(given["download"] or (asks and click.confirm(question, err=True)))
+
+    return Bench(places(given), given["jobs"], given.get("scheduler"), may_download)
+
+
+def table_options(given: Given) -> "Options":
+    from ..report.layout import Options
+
+    if not all("=" in label for label in given["label"]):
+        raise click.BadParameter("write NAME=LABEL, as in slbp=Spiral.", param_hint="--label")
+    same = ("rows", "columns", "decimals", "bold", "measure", "length", "time", "against")
+    return Options(
+        labels=dict(map(_name_and_label, given["label"])),
+        published=given.get("published", False),
+        **{key: given[key] for key in same},
+    )
+
+
+def _name_and_label(text: str) -> tuple[str, str]:
+    """At the first = after any bracket: a name may be `lbp (scales=8,2)`."""
+    at = text.index(")=") + 1 if ")=" in text else text.index("=")
+    return text[:at], text[at + 1 :]
+
+
+def console_encoding() -> str:
+    return sys.stdout.encoding or "utf-8"
+
+
+def for_terminal(sheet: "Sheet") -> str:
+    import shutil
+
+    from ..report.text import text
+
+    width = max(shutil.get_terminal_size().columns, 40)
+    return text(sheet, width, console_encoding(), bold=sys.stdout.isatty())
+
+
+def emit(content: str, form: str, output: str | None = None) -> None:
+    """Text is in the console's encoding; every other format, and any file, is UTF-8."""
+    from pathlib import Path
+
+    from ..storage import writing
+
+    data = content.encode(errors="backslashreplace")
+    if output:
+        with writing(Path(output)) as file:
+            file.write(data)
+    else:
+        click.echo(content if form == "text" else data, nl=False)
+
+
+def print_tables(groups: Any, given: Given, export: str | None = None) -> None:
+    from ..report.render import render
+    from ..report.text import text
+
+    plain_text = text if given["output"] else for_terminal
+    content = render(groups, given["form"], table_options(given), export, plain_text)
+    emit(content, "csv" if export else given["form"], given["output"])
+
+
+def print_lines(lines: list[str]) -> None:
+    from ..report.text import printable
+
+    encoding = console_encoding()
+    for line in lines:
+        click.echo(printable(line).encode(encoding, "backslashreplace").decode(encoding))

@@ -1,0 +1,76 @@
+"""The commands that read stored results and compute nothing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from ..errors import UserError
+from . import options
+
+_names = click.argument("names", metavar="[CONFIG or RESULTS]...", nargs=-1)
+_combine = click.option("--combine", is_flag=True, help="Put all the runs in one table.")
+
+
+@contextmanager
+def _stored(names: tuple[str, ...], given: options.Given) -> Iterator[list[list[Any]]]:
+    """Groups of runs, a table each. Damaged files fail the command once the rest is shown."""
+    from ..stored import find_runs
+
+    runs, damage = find_runs(names, options.places(given).results)
+    if not (runs := [run for run in runs if run.results]):
+        raise UserError("\n".join(damage))
+    try:
+        yield [runs] if given["combine"] else [[run] for run in runs]
+    except UserError as error:
+        damage.append(str(error))
+    if damage:
+        raise UserError("\n".join(damage))
+
+
+@click.command()
+@_names
+@_combine
+@options.table
+@click.option(
+    "--export", type=options.one_of("splits", "predictions"), help="Write these instead, as CSV."
+)
+@options.folders
+def table(names: tuple[str, ...], export: str | None, **given: Any) -> None:
+    """Print stored results. With no argument: all of them."""
+    with _stored(names, given) as groups:
+        options.print_tables(groups, given, export)
+
+
+@click.command()
+@_names
+@click.option(
+    "--output", "-o", metavar="FILE", default="report.html", help="The page [report.html]."
+)
+@click.option("--figures", metavar="DIR", help="Also save the figures in this folder.")
+@click.option("--figure-format", type=options.one_of("pdf", "svg", "png"), default="pdf")
+@click.option(
+    "--focus", metavar="NAME", multiple=True, help="Whose mistakes to show [the best cell's]."
+)
+@_combine
+@options.layout
+@options.folders
+def report(names: tuple[str, ...], output: str, figures: str | None, **given: Any) -> None:
+    """Write one self-contained HTML page of tables and figures."""
+    from pathlib import Path
+
+    from ..report import page
+    from ..storage import writing
+
+    with _stored(names, given) as groups:
+        made = page.report(
+            groups, options.table_options(given), given["focus"], figures and given["figure_format"]
+        )
+        options.emit(made.html, "html", output)
+        for name, content in made.figures.items():
+            with writing(Path(figures or "", name)) as file:
+                file.write(content)
+        options.print_lines(
+            [f"Wrote {output}" + (f", and the figures in {figures}" if figures else "")]
+        )

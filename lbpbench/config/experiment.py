@@ -1,0 +1,163 @@
+"""A whole config: its grid, extra cells, overrides, labels and published figures."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError, naming, suggestion
+from ..registry import plain
+from ..storage import PathLike
+from .cells import KINDS, Builder, Cell, Settings, absolute
+from .locate import locate, results_name
+from .text import MAX_BYTES, parse
+
+MAX_CELLS = 100_000
+KEYS = (*KINDS, "grid", "extra", "title", "labels", "published")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str  # of its folder of results
+    origin: str  # the file or folder that it was read from
+    title: str
+    cells: list[Cell]
+    axes: list[str]
+    labels: dict[str, str]
+    citation: str  # of the published figures
+    config: dict[str, Any]  # as written
+    overrides: list[str]
+
+
+def load(config: PathLike | Mapping[str, Any], overrides: Sequence[str] = ()) -> Experiment:
+    if isinstance(config, Mapping):
+        return _expand("python", "config", dict(config), Path.cwd(), overrides)
+    path = locate(config)
+    with naming(config):
+        if path.is_dir() or path.suffix.lower() in (".csv", ".tsv"):
+            written: Any = {"dataset": {"path": path.name}}
+        else:
+            try:
+                with path.open("rb") as file:
+                    written = parse(file.read(MAX_BYTES + 1))
+            except OSError as error:
+                raise UserError(f"cannot be read: {error.strerror}.") from error
+        return _expand(results_name(path), str(path), written, path.parent, overrides)
+
+
+def _expand(
+    name: str, origin: str, written: Any, folder: Path, overrides: Sequence[str]
+) -> Experiment:
+    settings = _keyed(written, "a config", KEYS)
+    grid = _keyed(settings.pop("grid", {}), "grid:", KINDS)
+    for key in grid.keys() & settings.keys():
+        raise UserError(f"{key}: is given twice, at the top and under grid:. Keep one.")
+    for override in overrides:
+        _override(override, settings, grid)
+    extras = _typed(settings.pop("extra", []), list, "extra: must be a list of cells.")
+    title = _typed(settings.pop("title", ""), str, "title: must be text.")
+    labels = _typed(settings.pop("labels", {}), dict, "labels: must map names to their labels.")
+    published = _keyed(
+        settings.pop("published", {"figures": {}}), "published:", ("source", "figures")
+    )
+
+    points, builder = _points(grid, extras), Builder(settings, folder)
+    cells = [builder.cell(point, grid) for point in points]
+    builder.check_all_used()
+    figures = _figures(published.get("figures", {}), ())
+    cells = _with_published(cells, list(grid) or ["descriptor"], figures, strict=not overrides)
+    labels = {
+        str(key): _typed(label, str, f"labels.{key}: must be text.")
+        for key, label in labels.items()
+    }
+    citation = _typed(published.get("source", ""), str, "published.source: must be text.")
+    return Experiment(
+        name, origin, title, cells, list(grid), labels, citation, written, list(overrides)
+    )
+
+
+def _typed(value: Any, kind: type, complaint: str) -> Any:
+    if not isinstance(value, kind):
+        raise UserError(complaint)
+    return value
+
+
+def _keyed(mapping: Any, what: str, valid: Sequence[str]) -> Settings:
+    """With its keys checked, and in lower case."""
+    _typed(mapping, dict, f"{what} must be `key: value` lines, with keys from {', '.join(valid)}.")
+    for key in mapping:
+        head, dot, _ = key.casefold().partition(".")
+        if head not in valid or (dot and head not in KINDS):
+            raise UserError(
+                f"'{key}' is not a key of {what.rstrip(':')}. {suggestion(head, valid)}"
+            )
+    return {key.casefold(): value for key, value in mapping.items()}
+
+
+def _override(override: str, settings: Settings, grid: Settings) -> None:
+    key, equals, typed = (part.strip() for part in override.partition("="))
+    if not equals:
+        raise UserError(f"--set {override}: write KEY=VALUE, as in protocol.seed=3.")
+    key, is_axis = key.casefold().removeprefix("grid."), key.casefold().startswith("grid.")
+    with naming(f"--set {override}"):
+        _keyed({key: typed}, "a config", KINDS if is_axis else [k for k in KEYS if k != "grid"])
+        literal = key in ("dataset.label", "dataset.group", "dataset.path", "title")
+        value = parse(typed) if typed.startswith(("[", "{")) and not literal else typed
+        # A path typed in a shell starts at the shell's folder.
+        if key == "dataset.path" and not is_axis:
+            value = absolute(value, Path.cwd())
+        elif key == "dataset" and isinstance(value, dict) and "path" in value:
+            value["path"] = absolute(value["path"], Path.cwd())
+    if is_axis or key in grid:
+        settings.pop(key, None)
+        grid[key] = value if is_axis else [value]
+    else:
+        settings[key] = value
+
+
+def _points(grid: Settings, extras: list[Any]) -> list[Settings]:
+    for key, values in grid.items():
+        if not isinstance(values, list) or not values:
+            raise UserError(f"grid.{key}: must be a list of values, as in [a, b].")
+    count = math.prod(map(len, grid.values())) + len(extras)
+    if count > MAX_CELLS:
+        raise UserError(f"grid: has {count:,} cells, and the limit is {MAX_CELLS:,}.")
+    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    for extra in extras:
+        points.append(_keyed(extra, "an extra cell", KINDS))
+        for kind in grid.keys() & set(KINDS) - points[-1].keys():
+            raise UserError(f"extra: each cell must name its {kind}, since the grid has several.")
+    return points
+
+
+def _figures(figures: Any, keys: tuple[str, ...]) -> dict[tuple[str, ...], str]:
+    """Published figures, by their values on the axes."""
+    if isinstance(figures, dict):
+        nested = (_figures(value, (*keys, _loose(key))) for key, value in figures.items())
+        return {place: figure for part in nested for place, figure in part.items()}
+    figure = str(figures).replace(" ", "").replace("+-", "±").replace("+/-", "±")
+    if not re.fullmatch(r"\d+(\.\d+)?(±\d+(\.\d+)?)?", figure):
+        raise UserError(f"published.figures: write {figures!r} like 85.6 or 85.64±1.91.")
+    return {keys: figure}
+
+
+def _loose(name: Any) -> str:
+    return plain(str(name).replace(" ", ""))
+
+
+def _with_published(
+    cells: list[Cell], axes: list[str], figures: dict[tuple[str, ...], str], strict: bool
+) -> list[Cell]:
+    if not figures:
+        return cells
+    names = (cell.names() for cell in cells)
+    places = [tuple(_loose(name[axis]) for axis in axes if axis in name) for name in names]
+    if () in figures and len(cells) == 1:
+        places = [()]
+    for place in figures.keys() - set(places) if strict else ():
+        hint = suggestion(" > ".join(place), [" > ".join(known) for known in places])
+        raise UserError(f"published.figures: {' > '.join(place)} is not a cell. {hint}")
+    return [replace(cell, published=figures.get(p)) for cell, p in zip(cells, places, strict=True)]

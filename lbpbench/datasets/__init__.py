@@ -1,0 +1,1 @@
+"""Finding a dataset's images, classes and groups."""

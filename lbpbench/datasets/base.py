@@ -1,0 +1,146 @@
+"""What every source of images does."""
+
+import hashlib
+import logging
+import os
+import re
+import stat
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ..component import Component
+from ..core import Dataset, Sample
+from ..errors import UserError, some
+from ..images import MAX_BYTES
+from ..storage import Places
+from .files import image_files, natural, nfc
+
+
+class MissingData(UserError):
+    """A dataset is not on disk."""
+
+    def __init__(self, message: str, download: str | None = None) -> None:
+        super().__init__(message)
+        self.download = download  # the name that `fetch` knows it by, if that would help
+
+
+def _regular_expression(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"'{pattern}' is not a regular expression: {error}.") from None
+    return nfc(pattern)
+
+
+Pattern = Annotated[str, AfterValidator(_regular_expression)]
+
+
+class Source(Component):
+    kind = "dataset"
+
+    path: str | None = Field(None, description="Where it is, if not in the data folder")
+    group: Pattern | None = Field(None, description="A pattern that finds the group in a path")
+    exclude: Annotated[
+        tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+    ] = Field((), description="Files or folders to leave out, with * and ? as wildcards")
+
+    @abstractmethod
+    def find(self, root: Path) -> tuple[list[Sample], list[str]]:
+        """The images that are not excluded, in any order, and notes for the reader of a table."""
+
+    @property
+    def title(self) -> str:
+        return self.name
+
+    def root(self, places: Places) -> Path:
+        return Path(self.path) if self.path else places.data / self.name
+
+    def usual_protocol(self, dataset: Dataset) -> dict[str, Any]:
+        return {"name": "given" if dataset.samples[0].side else "random"}
+
+    def missing(self, root: Path) -> UserError:
+        if root.exists():
+            return UserError(f"No images in {root}. It needs a folder of images for each class.")
+        return MissingData(f"dataset.path: {root} does not exist.")
+
+    def scan(self, places: Places) -> Dataset:
+        """List the images, without opening them."""
+        root = self.root(places)
+        samples, notes = self.find(root) if root.exists() else ([], [])
+        if not samples:
+            raise self.missing(root)
+        if self.group:
+            groups = search("group", self.group, [sample.name for sample in samples])
+            samples = [replace(s, group=group) for s, group in zip(samples, groups, strict=True)]
+        classes = {label: natural(label) for label in {sample.label for sample in samples}}
+        if len(classes) < 2:
+            raise UserError(
+                f"{root} has a single class, '{samples[0].label}', of {len(samples):,} images. "
+                "It needs two or more: a folder for each, or a dataset.label pattern."
+            )
+        samples.sort(
+            key=lambda sample: (classes[sample.label], natural(sample.name), str(sample.path))
+        )
+        if self.exclude:
+            notes.append(f"Without the files that match {', '.join(self.exclude)}.")
+        return Dataset(self.title, root, tuple(samples), tuple(notes))
+
+    def kept(self, names: Sequence[str]) -> list[bool]:
+        """Which names no `exclude` pattern matches, as a whole or by a file's or a folder's name."""
+        kept = [True] * len(names)
+        for given in self.exclude:
+            pattern = nfc(given).replace("\\", "/").removeprefix("./").strip("/")
+            hits = [
+                f"/{pattern}/" in f"/{name}/" or fnmatch(f"/{name}/", f"*/{pattern}/*")
+                for name in names
+            ]
+            if not any(hits):
+                logging.getLogger("lbpbench").warning(
+                    "dataset.exclude: '%s' matches no image", given
+                )
+            kept = [keep and not hit for keep, hit in zip(kept, hits, strict=True)]
+        return kept
+
+    def images(self, root: Path) -> list[tuple[str, Path]]:
+        files = image_files(root)
+        return [
+            file for file, keep in zip(files, self.kept([n for n, _ in files]), strict=True) if keep
+        ]
+
+
+def search(key: str, pattern: str, names: Sequence[str]) -> list[str]:
+    """What the pattern's first group, or the whole pattern, finds in each name."""
+    matches = [re.search(pattern, name) for name in names]
+    found = [match and match[1 if match.re.groups else 0] or "" for match in matches]
+    if not all(found):
+        misses = some(sorted(name for name, text in zip(names, found, strict=True) if not text))
+        raise UserError(
+            f"dataset.{key}: '{pattern}' finds nothing in {misses}. "
+            "Change it, or list those files under dataset.exclude."
+        )
+    return found
+
+
+def stamp(path: Path) -> tuple[int, int]:
+    """Changes when the file does."""
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns
+
+
+def hashed(sample: Sample) -> Sample:
+    """With its file's digest; without one if it cannot be read, which extraction will report."""
+    try:
+        status = os.stat(sample.path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
+            return sample
+        with open(sample.path, "rb", buffering=0) as file:
+            digest = hashlib.sha256(file.read()).hexdigest()
+    except OSError:
+        return sample
+    return replace(sample, digest=digest, stamp=(status.st_size, status.st_mtime_ns))

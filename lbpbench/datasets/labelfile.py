@@ -1,0 +1,89 @@
+"""A CSV file that lists images and their labels."""
+
+import csv
+import io
+import json
+import os
+from pathlib import Path
+
+from ..core import Sample
+from ..errors import UserError
+from .files import nfc
+
+SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+COLUMNS = ("file", "label", "group", "split")
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, or whichever Unicode form a byte order mark names."""
+    try:
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeError:
+        raise UserError(
+            f"{path} is not UTF-8 text. Save it as UTF-8 ('CSV UTF-8' in Excel)."
+        ) from None
+
+
+def locate(folder: Path, name: str) -> Path:
+    """The file of this name, in whichever Unicode form the disk has it."""
+    path = folder / name
+    if os.path.lexists(path) or name.isascii():
+        return path
+    parent = locate(folder, os.path.dirname(name))
+    twins = (
+        [e for e in parent.iterdir() if nfc(e.name) == nfc(path.name)] if parent.is_dir() else []
+    )
+    return twins[0] if twins else path
+
+
+def read_label_file(path: Path) -> list[Sample]:
+    header, rows = _table(path)
+    samples: list[Sample] = []
+    lines: dict[str, int] = {}
+    for line, row in rows:
+        where, cells = f"{path}, line {line}", dict(zip(header, row, strict=False))
+        if any(row[len(header) :]):
+            raise UserError(f"{where}: more cells than the header. Put quotes around the text.")
+        for column in COLUMNS:
+            if column in header and not cells.get(column):
+                raise UserError(f"{where}: the {column} is missing.")
+        if "split" in header and cells["split"].casefold() not in SIDES:
+            raise UserError(f"{where}: the split must be train or test, not '{cells['split']}'.")
+        written = os.path.normpath(os.path.expanduser(cells["file"].replace("\\", "/")))
+        file = locate(path.parent, written)
+        name = nfc(
+            (file.relative_to(path.parent) if file.is_relative_to(path.parent) else file).as_posix()
+        )
+        if lines.setdefault(name, line) != line:
+            raise UserError(f"{where}: {name} is listed on line {lines[name]} too.")
+        group, side = (
+            nfc(cells.get("group", "")) or None,
+            SIDES.get(cells.get("split", "").casefold()),
+        )
+        samples.append(Sample(name, file, nfc(cells["label"]), group, side))
+    return samples
+
+
+def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The header, which may have a title above it, and the numbered rows that hold anything."""
+    text = read_text(path)
+    for delimiter in ",;\t|":
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
+        try:
+            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        except csv.Error as error:
+            raise UserError(f"{path}, line {reader.line_num}: {error}.") from None
+        for k, (line, row) in enumerate(rows):
+            header = [cell.casefold() for cell in row]
+            if "file" in header and "label" in header:
+                if any(header.count(column) > 1 for column in COLUMNS):
+                    raise UserError(f"{path}, line {line}: a column is named twice.")
+                return header, [(n, cells) for n, cells in rows[k + 1 :] if any(cells)]
+    raise UserError(
+        f"{path} has no header with the columns file and label (group and split are optional)."
+    )

@@ -1,0 +1,90 @@
+"""Public datasets in class folders, with their papers' protocols."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from ..core import Dataset, Sample
+from ..errors import UserError, some
+from .base import MissingData, Pattern, Source
+from .downloads import DOWNLOADS
+
+
+class PublicDataset(Source):
+    protocol: ClassVar[dict[str, Any]]
+    example: ClassVar[str]  # an image's path, from the class's folder down
+    origin: ClassVar[str]
+    size: ClassVar[tuple[int, int]]  # classes and images
+
+    def usual_protocol(self, dataset: Dataset) -> dict[str, Any]:
+        return self.protocol
+
+    def missing(self, root: Path) -> UserError:
+        download = self.name if self.name in DOWNLOADS and not self.path else None
+        command = f"Run `lbpbench fetch {self.name}`, or get" if download else "Get"
+        return MissingData(
+            f"The {self.name} dataset is not in {root}.\n{command} it from {self.origin}\n"
+            f"and unpack it so that there is {root / self.example}.\n"
+            "If it is elsewhere, set --data-dir, LBPBENCH_DATA or dataset.path.",
+            download,
+        )
+
+    def find(self, root: Path) -> tuple[list[Sample], list[str]]:
+        files, depth = self.images(root), self.example.count("/")
+        if stray := sorted(name for name, _ in files if name.count("/") < depth):
+            raise UserError(
+                f"{root} has images outside {self.name}'s layout ({self.example}): {some(stray)}. "
+                "Move them, or list them under dataset.exclude."
+            )
+        samples = [Sample(name, path, name.split("/")[-depth - 1]) for name, path in files]
+        return samples, completeness(samples, *self.size)
+
+
+def completeness(samples: list[Sample], classes: int, images: int) -> list[str]:
+    found = len({sample.label for sample in samples})
+    if (found, len(samples)) == (classes, images):
+        return []
+    state = "Incomplete" if len(samples) < images else "Altered"
+    return [
+        f"{state} copy: {found} of {classes} classes, {len(samples):,} of {images:,} images. "
+        "These figures are not the published protocol's."
+    ]
+
+
+class Uiuc(PublicDataset):
+    """25 textures at many scales and viewpoints (Lazebnik, Schmid and Ponce 2005)."""
+
+    protocol = {"name": "random", "train": 30}
+    example = "T01_bark1/T01_01.jpg"
+    origin = DOWNLOADS["uiuc"].address
+    size = 25, 1000
+
+
+class Curet(PublicDataset):
+    """61 materials under 92 lights and views (Dana et al. 1999; Varma and Zisserman's crops)."""
+
+    protocol = {"name": "first", "train": 23}
+    example = "sample01/01-002.png"
+    origin = DOWNLOADS["curet"].address
+    size = 61, 5612
+
+
+class KthTips(PublicDataset):
+    """10 materials at nine scales (Fritz, Hayman, Caputo and Eklundh 2004)."""
+
+    protocol = {"name": "random", "train": 40}
+    example = "cotton/46-scale_1_im_1_grey.png"
+    origin = DOWNLOADS["kth-tips"].address
+    size = 10, 810
+
+
+class KthTips2(PublicDataset):
+    """11 materials, four physical samples of each (Mallikarjuna et al. 2006)."""
+
+    protocol = {"name": "groups", "each": "train"}
+    example = "cork/sample_a/16a-scale_10_im_10_col.png"
+    origin = DOWNLOADS["kth-tips"].address
+    size = 11, 4752
+
+    group: Pattern | None = Field("([^/]+)/[^/]+$", description="The physical sample's folder")

@@ -1,0 +1,127 @@
+"""Where a pixel's neighbours lie."""
+
+import math
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from ..component import Component
+from ..errors import UserError
+from .ring import Ring, ring_of
+
+MAX_POINTS = 64
+MAX_REACH = 1000
+
+Points = Annotated[int, Field(ge=2, le=MAX_POINTS, description="P, the number of points")]
+
+
+class Neighbourhood(Component):
+    """The base of a user's own shape: declare its parameters as fields, and write `positions`."""
+
+    kind = "neighbourhood"
+
+    @abstractmethod
+    def positions(self) -> Sequence[tuple[float, float]]:
+        """(row, column) of each point, from the centre. Point p gives bit p."""
+
+    @cached_property
+    def ring(self) -> Ring:
+        # Rounded so that a point on a pixel is on that pixel; adding 0.0 clears the sign of -0.0.
+        offsets = [
+            (round(float(y), 12) + 0.0, round(float(x), 12) + 0.0) for y, x in self.positions()
+        ]
+        if not 2 <= len(offsets) <= MAX_POINTS:
+            raise UserError(f"has {len(offsets)} points; it needs 2 to {MAX_POINTS}.")
+        if not all(abs(part) <= MAX_REACH for offset in offsets for part in offset):
+            raise UserError(f"reaches further than the limit of {MAX_REACH} pixels.")
+        return ring_of(tuple(offsets))
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _ = self.ring
+        return self
+
+
+def _polar(angle: float, across: float, up: float) -> tuple[float, float]:
+    return -up * math.sin(angle), across * math.cos(angle)
+
+
+class Circle(Neighbourhood):
+    """Points evenly around a circle, anticlockwise from the right."""
+
+    points: Points = 8
+    radius: PositiveFloat = Field(1, description="R, in pixels")
+
+    def positions(self) -> list[tuple[float, float]]:
+        angles = (math.tau * p / self.points for p in range(self.points))
+        return [_polar(angle, self.radius, self.radius) for angle in angles]
+
+
+class Spiral(Neighbourhood):
+    """One anticlockwise turn of the Archimedean spiral r = a + b * angle, nearest point first."""
+
+    points: Points = 8
+    a: float = Field(0, ge=0, description="The radius at angle 0")
+    b: float = Field(0.3, ge=0, description="The radius gained in one radian")
+
+    def positions(self) -> list[tuple[float, float]]:
+        if self.a == self.b == 0:
+            raise UserError("with a = 0 and b = 0, every point lies on the centre.")
+        # From one step round: angle 0 would put a point on the centre when a = 0.
+        angles = (math.tau * (p + 1) / self.points for p in range(self.points))
+        return [_polar(t, self.a + self.b * t, self.a + self.b * t) for t in angles]
+
+
+class Square(Neighbourhood):
+    """The 8R pixels at distance R, anticlockwise from the right. R = 1 is the 3x3 operator."""
+
+    radius: int = Field(1, ge=1, le=MAX_POINTS // 8, description="R, in pixels")
+
+    def positions(self) -> list[tuple[float, float]]:
+        span = range(-self.radius, self.radius + 1)
+        ring = [(y, x) for y in span for x in span if self.radius in (abs(y), abs(x))]
+        return sorted(ring, key=lambda point: math.atan2(-point[0], point[1]) % math.tau)
+
+
+class Ellipse(Neighbourhood):
+    """Points around an ellipse, anticlockwise from the right."""
+
+    points: Points = 8
+    r1: PositiveFloat = Field(2, description="The horizontal radius")
+    r2: PositiveFloat = Field(1, description="The vertical radius")
+
+    def positions(self) -> list[tuple[float, float]]:
+        return [_polar(math.tau * p / self.points, self.r1, self.r2) for p in range(self.points)]
+
+
+class Custom(Neighbourhood):
+    """Points listed in the config."""
+
+    offsets: tuple[tuple[float, float], ...] = Field(description="[row, column] of each point")
+
+    def positions(self) -> Sequence[tuple[float, float]]:
+        return self.offsets
+
+
+def circles(scales: Any) -> list[Neighbourhood]:
+    """From `8,1 + 16,3`, or the same as lists, with or without brackets."""
+    groups = re.sub(r"[\[\]()'\"]", " ", str(scales)).split("+")
+    numbers = [re.split(r"[\s,]+", group.strip(" ,")) for group in groups]
+    if any(len(group) % 2 for group in numbers):
+        raise UserError(
+            f"descriptor.scales: {scales!r} is not pairs of points and radius. Write "
+            '"8,1" or "8,1 + 16,3", in quotes inside [ ] or { }, where YAML splits at commas.'
+        )
+    flat = [number for group in numbers for number in group]
+    try:
+        return [circle(*pair) for pair in zip(flat[::2], flat[1::2], strict=True)]
+    except UserError as error:
+        raise UserError(f"descriptor.scales: in {scales!r}, {error}") from None
+
+
+def circle(points: int | str, radius: float | str) -> Neighbourhood:
+    return Neighbourhood.build({"name": "circle", "points": points, "radius": radius})

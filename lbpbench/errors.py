@@ -1,0 +1,37 @@
+"""Mistakes that the user can put right."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class UserError(ValueError):
+    """Its message names the cause and the remedy, and is shown without a traceback."""
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Put the name of a file, or of a cell, before any complaint about it."""
+    try:
+        yield
+    except UserError as error:
+        error.args = (f"{subject}: {error}",)
+        raise
+
+
+def suggestion(word: str, valid: Iterable[str]) -> str:
+    """The nearest valid spelling if one is near, and the valid choices."""
+    from difflib import get_close_matches
+
+    choices = {choice.casefold(): choice for choice in valid}
+    near = get_close_matches(word.casefold(), choices, n=1)
+    # Similarity alone prefers a shorter name to the same letters in another order.
+    near = [choice for choice in choices if sorted(choice) == sorted(word.casefold())] or near
+    guess = f"Did you mean '{choices[near[0]]}'? " if near else ""
+    return f"{guess}Choose from: {some(choices.values(), 30) or 'nothing'}."
+
+
+def some(items: Iterable[str], most: int = 3) -> str:
+    """The first few items, and how many more there are."""
+    listed = list(items)
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more

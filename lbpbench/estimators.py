@@ -1,0 +1,152 @@
+"""The descriptors and classifiers as scikit-learn estimators."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from . import registry
+from .api import Image, plane_of
+from .classifiers.base import Classifier, Examples
+from .core import Array, Block, Features
+from .descriptors.base import Descriptor, Learner, State
+from .errors import UserError
+
+PIXELS = 100_000
+"""A plain vector does not say how many pixels it counted; `g-test` takes it to be this many."""
+
+
+class _Adapter(BaseEstimator):
+    """Holds a name and parameters as given, since `clone` would reset those of a pydantic model."""
+
+    name: str
+    _parameters: dict[str, Any]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {"name": self.name} | self._parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        self.name = parameters.pop("name", self.name)
+        self._parameters = self._parameters | parameters
+        return self
+
+
+class DescriptorTransformer(TransformerMixin, _Adapter):
+    """From images (arrays or paths) to a row each: `DescriptorTransformer("slbp", b=0.4)`.
+
+    An image's views are averaged, and directional vectors follow the histograms as plain columns.
+    `TextureClassifier` keeps both apart, as `lbpbench run` does.
+    """
+
+    def __init__(self, name: str = "lbp", **parameters: Any) -> None:
+        self.name, self._parameters = name, parameters
+
+    def fit(self, X: Sequence[Image], y: Any = None) -> Self:
+        descriptor, state = Descriptor.build(self.get_params()), State()
+        if isinstance(descriptor, Learner):
+            labels = np.zeros(len(X), int) if y is None else np.unique(y, return_inverse=True)[1]
+            samples = Features.of([descriptor.sample(plane_of(image)) for image in X])
+            state = descriptor.learn(samples, labels)
+        self.descriptor_, self.state_ = descriptor, state
+        return self
+
+    def describe(self, X: Sequence[Image]) -> Features:
+        check_is_fitted(self)
+        features = Features.of(
+            [self.descriptor_.describe(plane_of(image), self.state_) for image in X]
+        )
+        return replace(features, weighting=self.descriptor_.weighting)
+
+    def transform(self, X: Sequence[Image]) -> Array:
+        features = self.describe(X)
+        return features.mean_over_views(features.matrix())
+
+    def __sklearn_tags__(self) -> Any:
+        return _for_images(super().__sklearn_tags__())
+
+
+class _Scoring(ClassifierMixin):
+    def _features(self, X: Any) -> Features:
+        raise NotImplementedError
+
+    def _fit(self, classifier: Classifier, features: Features, y: Any) -> Self:
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise UserError("There is only one class; a classifier needs two or more.")
+        self.model_ = classifier.fit(Examples(features, labels, np.arange(len(labels))))
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """A score for each class; with two classes, the second's less the first's."""
+        check_is_fitted(self)
+        scores = self.model_.scores(self._features(X))
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> Array:
+        scores = self.decision_function(X)
+        return np.asarray(
+            self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else 1 * (scores > 0)]
+        )
+
+
+class FeatureClassifier(_Scoring, _Adapter):
+    """From rows of features to labels: `FeatureClassifier("lrc", transform="sqrt")`."""
+
+    def __init__(self, name: str = "lrc", **parameters: Any) -> None:
+        self.name, self._parameters = name, parameters
+
+    def fit(self, X: Any, y: Any) -> Self:
+        rows, y = validate_data(self, X, y, dtype=float)
+        return self._fit(Classifier.build(self.get_params()), _plain(rows), y)
+
+    def _features(self, X: Any) -> Features:
+        return _plain(validate_data(self, X, dtype=float, reset=False))
+
+    def __sklearn_tags__(self) -> Any:
+        tags, classifier = super().__sklearn_tags__(), Classifier.build(self.get_params())
+        tags.input_tags.positive_only = classifier.needs_histograms
+        # Only these two are meant for the few dimensions in which scikit-learn's checks score.
+        tags.classifier_tags.poor_score = classifier.name not in ("svm", "lda")
+        return tags
+
+
+class TextureClassifier(_Scoring, BaseEstimator):
+    """From images to labels, as `lbpbench run` does it. By default, the recommended recipe."""
+
+    def __init__(
+        self,
+        descriptor: str | DescriptorTransformer = registry.RECIPE["descriptor"],
+        classifier: str | FeatureClassifier = registry.RECIPE["classifier"],
+    ) -> None:
+        self.descriptor, self.classifier = descriptor, classifier
+
+    def fit(self, X: Sequence[Image], y: Any) -> Self:
+        check_consistent_length(X, y)
+        descriptor, classifier = self.descriptor, self.classifier
+        unfitted = (
+            DescriptorTransformer(descriptor) if isinstance(descriptor, str) else clone(descriptor)
+        )
+        self.transformer_: DescriptorTransformer = unfitted.fit(X, y)
+        settings = classifier if isinstance(classifier, str) else classifier.get_params()
+        return self._fit(Classifier.build(settings), self._features(X), y)
+
+    def _features(self, X: Any) -> Features:
+        return self.transformer_.describe(X)
+
+    def __sklearn_tags__(self) -> Any:
+        return _for_images(super().__sklearn_tags__())
+
+
+def _plain(rows: Array) -> Features:
+    block = Block(rows, np.full(len(rows), float(PIXELS)), np.empty((len(rows), 0, 0)))
+    return Features((block,), np.ones(len(rows), int))
+
+
+def _for_images(tags: Any) -> Any:
+    tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+    return tags

@@ -1,0 +1,25 @@
+"""Numba functions from arrays to arrays. They release the GIL and are compiled once per machine.
+
+Each submodule imports Numba, which is slow, so callers reach them as attributes of this package
+(`kernels.codes`), imported on first use.
+"""
+
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from . import codes, distances, filters, histograms, sums  # noqa: F401
+
+LANES = 32
+"""Pixels handled at once. Kernels may touch this many elements past the end of their data."""
+
+store: Path | None = None
+"""Where compiled code is kept. A run points this into its cache before the first kernel loads."""
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in ("codes", "distances", "filters", "histograms", "sums"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(name)

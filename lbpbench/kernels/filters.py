@@ -1,0 +1,43 @@
+"""From an image to another image."""
+
+import numpy as np
+
+from ..core import Array
+from . import LANES
+from .compiler import kernel
+from .lanes import load, store, where
+
+
+@kernel
+def luma(colour: Array, out: Array) -> None:
+    """0.299 R + 0.587 G + 0.114 B, exact for whole numbers until the one division."""
+    for i in range(len(out)):
+        out[i] = (
+            299.0 * colour[3 * i] + 587.0 * colour[3 * i + 1] + 114.0 * colour[3 * i + 2]
+        ) / 1e3
+
+
+@kernel
+def rescale(grey: Array, middle: float, gain: float, out: Array) -> None:
+    """(grey - middle) * gain, worked out in float64 and rounded once."""
+    for i in range(len(grey)):
+        out[i] = (np.float64(grey[i]) - middle) * gain
+
+
+@kernel
+def median(
+    padded: Array, area: tuple[int, int, int, int], taps: Array, network: Array,
+    scratch: Array, out: Array,
+) -> None:  # fmt: skip
+    """The median of the pixels at `taps`, by a network of compare-and-swap steps."""
+    first, stride, rows, columns = area
+    for y in range(rows):
+        for x in range(0, columns, LANES):
+            for k in range(len(taps)):
+                store(scratch, k * LANES, load(padded, first + y * stride + x + taps[k]))
+            for k in range(len(network)):
+                low, high = network[k, 0] * LANES, network[k, 1] * LANES
+                a, b = load(scratch, low), load(scratch, high)
+                store(scratch, low, where(a >= b, b, a))
+                store(scratch, high, where(a >= b, a, b))
+            store(out, y * columns + x, load(scratch, len(taps) // 2 * LANES))

@@ -1,0 +1,1 @@
+"""From stored results to tables, statistics and a page. Nothing here runs a method."""

@@ -1,0 +1,31 @@
+"""Splits and predictions, a row for each image, so that another tool can meet the same splits."""
+
+from .layout import Layout
+from .records import Records
+from .tables import identity
+
+
+def splits(layout: Layout) -> Records:
+    trials = {entry.result.entry["data"]: entry.result for entry in layout.entries}
+    return [
+        {kind: result.entry["whole_names"][kind] for kind in ("dataset", "protocol")}
+        | {"repeat": number, "file": data["files"][i], "label": data["classes"][data["labels"][i]]}
+        | {"split": side}
+        for result in trials.values()
+        for data in [result.data]
+        for number, split in enumerate(data["splits"])
+        for side in ("train", "test")
+        for i in split[side]
+    ]
+
+
+def predictions(layout: Layout) -> Records:
+    rows = []
+    for entry in layout.entries:
+        names, data = identity(layout, entry), entry.result.data
+        classes, given = data["classes"], entry.result.record["predictions"]
+        for number, split in enumerate(data["splits"]):
+            for i, label in zip(split["test"], given[number], strict=True):
+                image = {"file": data["files"][i], "label": classes[data["labels"][i]]}
+                rows.append(names | {"repeat": number} | image | {"predicted": classes[label]})
+    return rows

@@ -1,0 +1,154 @@
+"""Which result goes in which row and column, and what they are called."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..errors import UserError, suggestion
+from ..registry import plain
+from ..results import Result, Run
+
+KINDS = ("dataset", "protocol", "descriptor", "classifier")
+
+Place = tuple[str | None, ...]
+"""Values on some axes; None where a cell is not on an axis."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """The choices of `lbpbench table`."""
+
+    rows: Sequence[str] = ()
+    columns: Sequence[str] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    decimals: int = 2
+    bold: str | None = None  # "row", "column" or "none"
+    measure: str | None = None
+    published: bool = False
+    length: bool = False
+    time: bool = False
+    against: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    names: dict[str, str]  # its value on every axis that it is on
+    result: Result
+
+    def place(self, axes: Sequence[str]) -> Place:
+        return tuple(map(self.names.get, axes))
+
+
+class Layout:
+    """One or more runs as one table."""
+
+    def __init__(self, runs: Sequence[Run], options: Options) -> None:
+        self.runs, self.options = runs, options
+        self.entries = _entries(runs)
+        self.axes = list(dict.fromkeys(axis for entry in self.entries for axis in entry.names))
+        given = {k: v for run in runs for k, v in run.manifest["labels"].items()} | dict(
+            options.labels
+        )
+        self.labels = {plain(name): label for name, label in given.items()}
+        known = [*self.axes, *(name for entry in self.entries for name in entry.names.values())]
+        for name in options.labels:
+            if plain(name) not in map(plain, [*known, *map(_short, self.axes)]):
+                raise UserError(f"--label: '{name}' is not in the table. {suggestion(name, known)}")
+        self.column_axes, self.row_axes = self._arrange()
+        title = runs[0].manifest["title"] or runs[0].manifest["name"]
+        self.title = title if len(runs) == 1 else ", ".join(run.manifest["name"] for run in runs)
+
+    def label(self, name: str | None) -> str:
+        return self.labels.get(plain(name), name) if name else ""
+
+    def heading(self, axis: str) -> str:
+        return self.labels.get(plain(axis)) or self.label(_short(axis))
+
+    def describe(self, entry: Entry, axes: Sequence[str] | None = None) -> str:
+        """By its row and column, or by these axes."""
+        axes = [*self.row_axes, *self.column_axes] if axes is None else axes
+        return " / ".join(
+            self.value(axis, entry.names[axis]) for axis in axes if axis in entry.names
+        )
+
+    def value(self, axis: str, name: str) -> str:
+        """A bare number says which parameter it is."""
+        is_number = name.replace(".", "").isdecimal() and plain(name) not in self.labels
+        return f"{self.heading(axis)}={name}" if is_number and "." in axis else self.label(name)
+
+    def places(self, axes: Sequence[str]) -> list[Place]:
+        return list(dict.fromkeys(entry.place(axes) for entry in self.entries))
+
+    def select(self, names: Sequence[str], option: str) -> tuple[list[str], list[Entry]]:
+        """The cells that have all these names, labels or `axis=name`s; and the axes so fixed."""
+        known = {
+            plain(spelling): (axis, name)
+            for axis in reversed(self.axes)
+            for (name,) in self.places([axis])
+            if name
+            for spelling in (name, self.label(name), f"{axis}={name}", f"{_short(axis)}={name}")
+        }
+        for given in names:
+            if plain(given) not in known:
+                hint = suggestion(given, [name for _, name in reversed(known.values())])
+                raise UserError(f"{option}: '{given}' is not in the table. {hint}")
+        fixed = [known[plain(given)] for given in names]
+        entries = [
+            e for e in self.entries if all(e.names.get(axis) == name for axis, name in fixed)
+        ]
+        if not entries:
+            raise UserError(f"{option}: no cell is {' and '.join(names)} at once.")
+        return [axis for axis, _ in fixed], entries
+
+    def _arrange(self) -> tuple[list[str], list[str]]:
+        rows, columns = (
+            [self._axis(a) for a in axes] for axes in (self.options.rows, self.options.columns)
+        )
+        if both := set(rows) & set(columns):
+            raise UserError(f"'{both.pop()}' is in both --rows and --columns.")
+        varying = [axis for axis in self.axes if len(self.places([axis])) > 1]
+        grids = [run.manifest["axes"] for run in self.runs]
+        natural = [a for a in grids[0] if a in self.axes and all(a in grid for grid in grids)]
+        if not columns:
+            across_data = (
+                len(self.runs) > 1 and not rows and [a for a in KINDS[:2] if a in varying][:1]
+            )
+            free = [axis for axis in natural or ["descriptor", "classifier"] if axis not in rows]
+            columns = across_data or free[-1:] or [next(a for a in self.axes if a not in rows)]
+        rows += [axis for axis in natural if axis not in rows + columns and axis in varying]
+        # Anything else that differs must show, unless it follows from a dataset that shows already.
+        for axis in varying:
+            shown = rows + columns
+            implied = axis in ("protocol", "run") and len(self.places([*shown, axis])) == len(
+                self.places(shown)
+            )
+            if axis not in shown and not (implied and (axis == "run" or "dataset" in shown)):
+                rows.append(axis)
+        return columns, rows or [
+            a for a in ("descriptor", "classifier", "dataset") if a not in columns
+        ][:1]
+
+    def _axis(self, name: str) -> str:
+        for axis in self.axes:
+            if plain(name) in (plain(axis), plain(_short(axis))):
+                return axis
+        raise UserError(f"'{name}' is not an axis of this table. {suggestion(name, self.axes)}")
+
+
+def _short(axis: str) -> str:
+    return axis.rpartition(".")[2]
+
+
+def _entries(runs: Sequence[Run]) -> list[Entry]:
+    """Runs with the same axes keep them. Otherwise each parameter is written into its component."""
+    swept = {frozenset(axis for axis in run.manifest["axes"] if "." in axis) for run in runs}
+    entries, seen = [], set()
+    for number, run in enumerate(runs, 1):
+        namesakes = sum(other.manifest["name"] == run.manifest["name"] for other in runs)
+        name = run.manifest["name"] + (f" #{number}" if namesakes > 1 else "")
+        for result in run.results:
+            names = dict(result.entry["names" if len(swept) == 1 else "whole_names"])
+            identity = *names.items(), result.entry["cell"]
+            if identity not in seen:
+                seen.add(identity)
+                entries.append(Entry(names | ({"run": name} if len(runs) > 1 else {}), result))
+    return entries

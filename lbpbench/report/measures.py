@@ -1,0 +1,56 @@
+"""Figures derived from stored predictions, in percent."""
+
+import numpy as np
+
+from ..core import Array
+from ..results import Result
+
+MEASURES = {
+    "accuracy": "Accuracy",
+    "balanced-accuracy": "Balanced accuracy",
+    "macro-f1": "Macro F1",
+}
+
+
+def confusion(result: Result) -> Array:
+    """True class x given class, summed over the splits."""
+    size = len(result.data["classes"])
+    pairs = np.concatenate(result.truths) * size + np.concatenate(result.predictions)
+    return np.bincount(pairs, minlength=size * size).reshape(size, size)
+
+
+def _tallies(result: Result) -> Array:
+    """Three arrays of splits x classes: images labelled right, images tested, and labels given."""
+    size, pairs = len(result.data["classes"]), zip(result.truths, result.predictions, strict=True)
+    counts = [[np.bincount(x, minlength=size) for x in (t[t == g], t, g)] for t, g in pairs]
+    return np.array(counts).swapaxes(0, 1)
+
+
+def _share(part: Array, whole: Array) -> Array:
+    return np.where(whole > 0, 100 * part / np.maximum(whole, 1), np.nan)
+
+
+def recalls(result: Result) -> Array:
+    """Splits x classes; NaN where a split tests no image of a class."""
+    right, tested, _ = _tallies(result)
+    return _share(right, tested)
+
+
+def by_split(result: Result, measure: str) -> Array:
+    """Averages over classes leave out those for which a split defines no figure."""
+    if measure == "accuracy":
+        return np.array(result.accuracies)
+    right, tested, given = _tallies(result)
+    each = _share(2 * right, tested + given) if measure == "macro-f1" else _share(right, tested)
+    return np.asarray(np.nanmean(each, axis=1))
+
+
+def summary(values: Array) -> tuple[float, float | None]:
+    """The mean, and the deviation with n - 1 if there are two values or more."""
+    return float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else None
+
+
+def uneven(result: Result) -> bool:
+    """Whether the largest class is tested over a quarter more often than the smallest."""
+    tested = np.bincount(np.concatenate(result.truths))
+    return bool(tested.max() > 1.25 * tested[tested > 0].min())

@@ -1,0 +1,39 @@
+"""From runs and options to the text of their tables."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..errors import UserError, suggestion
+from ..results import Run
+from . import exports, tables
+from .latex import latex
+from .layout import Layout, Options
+from .measures import MEASURES
+from .records import Records, as_csv, as_json
+from .sheet import Sheet
+from .text import markdown, text
+
+FORMATS = ("text", "markdown", "latex", "csv", "json")
+
+
+def render(
+    groups: Sequence[Sequence[Run]],
+    form: str,
+    options: Options,
+    export: str | None = None,
+    plain_text: Callable[[Sheet], str] = text,
+) -> str:
+    """A table for each group of runs. `export` asks for "splits" or "predictions" instead."""
+    for given, valid in (form, FORMATS), (options.measure or "recall", [*MEASURES, "recall"]):
+        if given not in valid:
+            raise UserError(f"'{given}' is not valid. {suggestion(given, valid)}")
+    source: Any = tables
+    if options.against:
+        from . import comparison as source  # SciPy is slow to import
+    layouts = [Layout(runs, options) for runs in groups if any(run.results for run in runs)]
+    if export or form in ("csv", "json"):
+        rows = getattr(exports, export) if export else source.records
+        records: Records = [row for layout in layouts for row in rows(layout)]
+        return as_json(records) if form == "json" else as_csv(records)
+    write = {"text": plain_text, "markdown": markdown, "latex": latex}[form]
+    return "\n".join(write(sheet) for layout in layouts for sheet in source.sheets(layout))

@@ -1,0 +1,175 @@
+"""The tables of figures: by row and column for people, and a row for each cell for programs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..errors import UserError
+from ..results import Record, Result
+from .layout import KINDS, Entry, Layout, Place
+from .measures import MEASURES, by_split, recalls, summary, uneven
+from .notes import notes
+from .records import Records
+from .sheet import Figure, Sheet, figure, signed
+
+Grid = dict[Place, list[Entry | None]]
+
+
+def sheets(layout: Layout) -> list[Sheet]:
+    """The measure asked for; else accuracy, with balanced accuracy too where classes are uneven."""
+    measure = layout.options.measure
+    if measure == "recall":
+        return [_recall_sheet(layout)]
+    if layout.options.published and not any(e.result.entry["published"] for e in layout.entries):
+        raise UserError(f"--published: the config of {layout.title} has no published figures.")
+    if layout.options.published and measure not in (None, "accuracy"):
+        raise UserError("--published compares accuracies, so it goes with no other --measure.")
+    if measure or not any(uneven(entry.result) for entry in layout.entries):
+        return [_sheet(layout, measure or "accuracy", notes(layout))]
+    reason = "The classes are uneven. Balanced accuracy gives each the same weight."
+    return [
+        _sheet(layout, "accuracy", []),
+        _sheet(layout, "balanced-accuracy", [reason, *notes(layout)]),
+    ]
+
+
+def caption(layout: Layout, measure: str) -> str:
+    counts = {len(entry.result.data["splits"]) for entry in layout.entries}
+    over = f"{max(counts)} splits" if len(counts) == 1 else "the splits"
+    shown = [*layout.row_axes, *layout.column_axes]
+    fixed = layout.describe(layout.entries[0], [kind for kind in KINDS[2:] if kind not in shown])
+    what = f"{measure} in %" + (f", mean±std over {over}" if max(counts) > 1 else "")
+    return f"{layout.title}: {what[0].lower()}{what[1:]}" + (f"; {fixed}" if fixed else "")
+
+
+def _sheet(layout: Layout, measure: str, footer: list[str]) -> Sheet:
+    options, (columns, grid, remarks) = layout.options, _grid(layout)
+    figures = {entry: summary(by_split(entry.result, measure)) for entry in layout.entries}
+    best = _best(layout, grid, {entry: mean for entry, (mean, _) in figures.items()})
+    lines: dict[str, Callable[[Entry], Figure]] = {
+        "ours": lambda entry: Figure(figure(*figures[entry], options.decimals), entry in best)
+    }
+    if options.published and measure == "accuracy":
+        lines["published"] = lambda entry: Figure(entry.result.entry["published"] or "-")
+        lines["difference"] = lambda entry: Figure(_gap(entry.result, options.decimals))
+        remarks += [f"Published: {c}" for run in layout.runs if (c := run.manifest["citation"])]
+    costs = {}
+    if options.length:
+        costs |= _cost_columns("length", columns, grid, lambda record: f"{record['length']:,}")
+    if options.time:
+        costs |= _cost_columns("ms", columns, grid, lambda record: f"{record['milliseconds']:.2f}")
+        remarks.append("ms: median CPU time for one image's features, decoding apart.")
+    rows = []
+    for number, (place, cells) in enumerate(grid.items()):
+        for line, show in lines.items():
+            stub = [layout.label(name) if line == "ours" else "" for name in place]
+            row = [show(entry) if entry else Figure("-") for entry in cells]
+            row += [Figure(texts[number] if line == "ours" else "") for texts in costs.values()]
+            rows.append((stub + [line] * (len(lines) > 1), row))
+    stubs = [layout.heading(axis) for axis in layout.row_axes] + [""] * (len(lines) > 1)
+    return Sheet(
+        caption(layout, MEASURES[measure]), stubs, [*columns, *costs], rows, remarks + footer
+    )
+
+
+def _grid(layout: Layout) -> tuple[list[str], Grid, list[str]]:
+    """The columns' headings, the rows, and remarks on the cells that belong to no column."""
+    axes, cells = layout.column_axes, dict[Place, dict[Place, Entry]]()
+    for entry in layout.entries:
+        cells.setdefault(entry.place(layout.row_axes), {})[entry.place(axes)] = entry
+    nowhere, remarks = (None,) * len(axes), []
+    columns = [place for place in layout.places(axes) if place != nowhere]
+    for row in cells.values():
+        if list(row) == [nowhere] and columns:  # alone in its row, as MR8 is in the paper
+            name = layout.describe(row[nowhere], layout.row_axes)
+            remarks.append(f"{name} has one figure, whatever the {layout.heading(axes[0])}.")
+            row[columns[0]] = row.pop(nowhere)
+    columns += [nowhere] * any(nowhere in row for row in cells.values())
+    headings = [
+        " / ".join(layout.value(a, name) for a, name in zip(axes, column, strict=True) if name)
+        or "other"
+        for column in columns
+    ]
+    return headings, {place: list(map(row.get, columns)) for place, row in cells.items()}, remarks
+
+
+def _best(layout: Layout, grid: Grid, means: dict[Entry, float]) -> set[Entry]:
+    """By default in each row, unless the columns hold different data or there is only one."""
+    rows = list(grid.values())
+    by_column = len(rows[0]) == 1 or any(axis.startswith(KINDS[:2]) for axis in layout.column_axes)
+    way = layout.options.bold or ("column" if by_column else "row")
+    lines = {"row": rows, "column": list(map(list, zip(*rows, strict=True))), "none": []}[way]
+    best = set()
+    for line in lines:
+        # As printed: two figures that read the same are both the best.
+        shown = {entry: round(means[entry], layout.options.decimals) for entry in line if entry}
+        best |= {entry for entry in shown if len(shown) > 1 and shown[entry] == max(shown.values())}
+    return best
+
+
+def _cost_columns(
+    name: str, columns: list[str], grid: Grid, show: Callable[[Record], str]
+) -> dict[str, list[str]]:
+    """One column if each row has one value, and otherwise one for each column of figures."""
+    texts = [[show(e.result.record) if e else "-" for e in row] for row in grid.values()]
+    distinct = [set(row) - {"-"} for row in texts]
+    if all(len(values) == 1 for values in distinct):
+        return {name: [values.pop() for values in distinct]}
+    return {f"{column} {name}": [row[k] for row in texts] for k, column in enumerate(columns)}
+
+
+def _published_mean(result: Result) -> float | None:
+    published = result.entry["published"]
+    return float(published.partition("±")[0]) if published else None
+
+
+def _gap(result: Result, decimals: int) -> str:
+    published = _published_mean(result)
+    return "-" if published is None else signed(result.mean - published, decimals)
+
+
+def records(layout: Layout) -> Records:
+    """A row for each cell, in grid order, or for each of its classes. Nothing is rounded."""
+    rows, measure = [], layout.options.measure or "accuracy"
+    for entry in layout.entries:
+        result, names = entry.result, identity(layout, entry)
+        origin = {
+            "splits": len(result.data["splits"]),
+            "length": result.record["length"],
+            **({"milliseconds": result.record["milliseconds"]} if layout.options.time else {}),
+            "notes": " ".join(result.data["notes"]),
+        }
+        if measure == "recall":
+            for name, (mean, std) in _recall_by_class(result).items():
+                rows.append(names | {"class": name, "mean": mean, "std": std} | origin)
+            continue
+        mean, std = summary(by_split(result, measure))
+        row = names | {"measure": measure, "mean": mean, "std": std}
+        row["balanced_accuracy"] = summary(by_split(result, "balanced-accuracy"))[0]
+        if layout.options.published:
+            published = _published_mean(result)
+            row |= {"published": published, "difference": published and result.mean - published}
+        rows.append(row | origin)
+    return rows
+
+
+def identity(layout: Layout, entry: Entry) -> dict[str, Any]:
+    """The columns that say which cell a row of CSV is about."""
+    return {axis: entry.names.get(axis) for axis in layout.axes}
+
+
+def _recall_sheet(layout: Layout) -> Sheet:
+    by_class = [_recall_by_class(entry.result) for entry in layout.entries]
+    rows = []
+    for name in dict.fromkeys(name for recall in by_class for name in recall):
+        texts = [figure(*r[name], layout.options.decimals) if name in r else "-" for r in by_class]
+        rows.append(([name], list(map(Figure, texts))))
+    columns = [layout.describe(entry) for entry in layout.entries]
+    return Sheet(caption(layout, "Recall"), ["class"], columns, rows, notes(layout))
+
+
+def _recall_by_class(result: Result) -> dict[str, tuple[float, float | None]]:
+    tested = (values[~np.isnan(values)] for values in recalls(result).T)
+    pairs = zip(result.data["classes"], tested, strict=True)
+    return {name: summary(values) for name, values in pairs if len(values)}

@@ -1,0 +1,73 @@
+"""Where files go, and how to write one so that it appears whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import UserError
+
+PathLike = str | os.PathLike[str]
+
+_unfinished: set[Path] = set()
+
+
+def _place(given: PathLike | None, variable: str, default: PathLike) -> Path:
+    return Path(given or os.environ.get(variable) or default).expanduser().absolute()
+
+
+def default_cache() -> Path:
+    return Places.resolve().cache
+
+
+@dataclass(frozen=True)
+class Places:
+    data: Path
+    cache: Path
+    results: Path
+
+    @classmethod
+    def resolve(
+        cls,
+        data: PathLike | None = None,
+        cache: PathLike | None = None,
+        results: PathLike | None = None,
+    ) -> "Places":
+        """Each folder as given, else from the environment, else the platform's usual one."""
+        import platformdirs
+
+        return cls(
+            _place(data, "LBPBENCH_DATA", platformdirs.user_data_dir("lbpbench", False)),
+            _place(cache, "LBPBENCH_CACHE", platformdirs.user_cache_dir("lbpbench", False)),
+            _place(results, "LBPBENCH_RESULTS", "results"),
+        )
+
+
+@contextmanager
+def writing(path: Path, remedy: str = "choose another place") -> Iterator[BinaryIO]:
+    """Write beside `path`, then rename over it."""
+    temporary = path.with_name(f".{os.urandom(8).hex()}.part")
+    _unfinished.add(temporary)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with temporary.open("xb") as file:
+            yield file
+        temporary.replace(path)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {path}: {error.strerror or error}. "
+            f"Free some space, check the folder's permissions, or {remedy}."
+        ) from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+        _unfinished.discard(temporary)
+
+
+def discard_unfinished() -> None:
+    """Remove what other threads are writing, before the process ends without waiting for them."""
+    for temporary in list(_unfinished):
+        with suppress(OSError):
+            temporary.unlink()
