@@ -41,3 +41,18 @@ def median(
                 store(scratch, low, where(a >= b, b, a))
                 store(scratch, high, where(a >= b, a, b))
             store(out, y * columns + x, load(scratch, len(taps) // 2 * LANES))
+
+
+@kernel
+def blend_rows(image: Array, starts: Array, weights: Array, out: Array) -> None:
+    """out[i]: the rows from starts[i] on, weighted. Summed as differences, so flat stays flat."""
+    for i in range(len(out)):
+        row, first = out[i], image[starts[i]]
+        for j in range(len(row)):
+            row[j] = 0
+        for k in range(1, weights.shape[1]):
+            other, weight = image[starts[i] + k], weights[i, k]
+            for j in range(len(row)):
+                row[j] += weight * (other[j] - first[j])
+        for j in range(len(row)):
+            row[j] += first[j]

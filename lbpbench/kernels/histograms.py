@@ -72,3 +72,15 @@ def weigh(bins: Array, amounts: Array, totals: Array) -> None:
     """Add each pixel's amount to its bin."""
     for i in range(len(bins)):
         totals[bins[i]] += amounts[i]
+
+
+@kernel
+def count_completed(signs: Array, magnitudes: Array, centres: Array, riu2: Array, counts: Array) -> None:
+    """For 8-bit codes, two joint histograms of 10 x 10 x 2 bins.
+
+    counts[0]: signs, magnitudes, centre. counts[1]: large rises, large falls, centre.
+    """
+    for i in range(len(signs)):
+        sign, large, centre = signs[i], magnitudes[i], centres[i]
+        counts[0, riu2[sign], riu2[large], centre] += 1
+        counts[1, riu2[large & sign], riu2[large & ~sign], centre] += 1

@@ -1,0 +1,68 @@
+"""The recommended classifier. docs/leaderboard.md says what each part earns."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from ..core import Array
+from .base import Examples
+from .vectors import Scorer, Transform, VectorClassifier, unit_length
+
+RIDGE = 0.002  # for each training vector of a class
+WIDEST = 0.3  # the share of the dimensions that a class may span
+
+
+class WhitenedSubspace(VectorClassifier):
+    """The nearest class subspace, after shrinking the directions in which classes vary."""
+
+    transform: Transform = Field("sqrt", description="sqrt: square roots, then unit length")
+    dimensions: int = Field(400, ge=1, le=5000, description="Principal components kept")
+    shrinkage: PositiveFloat = Field(0.7, description="The higher, the less whitening")
+
+    def fit_vectors(self, vectors: Array, training: Examples) -> tuple[Scorer, dict[str, Any]]:
+        labels, mean = training.row_labels, vectors.mean(axis=0)
+        vectors -= mean
+        axes = _principal_axes(vectors, self.dimensions)
+        reduced = vectors @ axes
+        classes = [reduced[labels == k] for k in range(training.classes)]
+        spread = np.concatenate([rows - rows.mean(axis=0) for rows in classes])
+        variances, turn = np.linalg.eigh(spread.T @ spread)
+        typical = variances.sum() / min(self.dimensions, len(mean)) or 1
+        whitening = turn / np.sqrt(np.maximum(variances, 0) / typical + self.shrinkage)
+        # A class that spans more dimensions than another reconstructs every image better.
+        width = min(min(map(len, classes)), max(WIDEST * len(variances), 1))
+        bases = [_basis(_embedded(rows @ whitening), width) for rows in classes]
+        return partial(_scores, mean, axes @ whitening, bases), {}
+
+
+def _principal_axes(centred: Array, count: int) -> Array:
+    """Features x components, from the smaller of the two Gram matrices."""
+    few = len(centred) < centred.shape[1]
+    powers, vectors = np.linalg.eigh(centred @ centred.T if few else centred.T @ centred)
+    kept = np.flatnonzero(powers > powers[-1] * 1e-10)[-count:]
+    return np.asarray(centred.T @ (vectors[:, kept] / np.sqrt(powers[kept])) if few else vectors[:, kept])
+
+
+def _embedded(rows: Array) -> Array:
+    """Unit length, then a constant: a subspace holds -x with x, and two classes centre on ±x."""
+    return np.column_stack([unit_length(rows), np.ones(len(rows))])
+
+
+def _basis(rows: Array, width: float) -> Array:
+    """Directions scaled so that the squared length of a vector's image is what a ridge fit removes.
+
+    The ridge rises until the fit spans no more than `width` effective dimensions.
+    """
+    _, values, directions = np.linalg.svd(rows, full_matrices=False)
+    ridges = RIDGE * len(rows) * np.geomspace(1, 1e4, 1000)[:, None]
+    removed = 1 - (ridges / (values**2 + ridges)) ** 2
+    return np.asarray(directions.T * np.sqrt(removed[np.argmax(removed.sum(axis=1) <= width)]))
+
+
+def _scores(mean: Array, projection: Array, bases: list[Array], rows: Array) -> Array:
+    """Minus the logarithm of each class's residual."""
+    embedded = _embedded((rows - mean) @ projection)
+    removed = np.column_stack([((embedded @ basis) ** 2).sum(axis=1) for basis in bases])
+    return np.asarray(-np.log(np.maximum((embedded**2).sum(axis=1, keepdims=True) - removed, 1e-12)) / 2)

@@ -1,0 +1,83 @@
+"""The recommended descriptor. docs/leaderboard.md says what each part earns."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from pydantic import Field
+
+from .. import kernels
+from ..core import Array, Block
+from . import mappings
+from .base import Descriptor, State
+from .neighbourhoods import circle
+from .plane import TIE, Plane, padded
+from .resampling import resample
+from .ring import Ring, ring_of
+
+RADII = (1, 2, 3, 5)
+SHADING = 24  # the deviation, in pixels, of the local mean that a centre is compared with
+SMALLEST_SIDE = 20  # of a reduced view
+LARGEST_VIEW = 2_000_000  # pixels; a photo's finer levels are passed over
+SHARED_ABOVE = 100_000  # pixels; in a larger view, each turn of a ring takes every other row
+
+
+class MultiviewPattern(Descriptor):
+    """Completed and ternary patterns at four radii, with a view for each level of a pyramid."""
+
+    has_views = True
+
+    views: int = Field(5, ge=1, le=16, description="Pyramid levels, √2 apart; fewer for small images")
+
+    @property
+    def rings(self) -> list[Ring]:
+        return [_turns(radius)[0] for radius in RADII]
+
+    def describe(self, plane: Plane, state: State) -> list[Block]:
+        plane.counted(self.border)
+        counts = np.array([_counts(view) for view in self._pyramid(plane)])
+        pixels = counts.sum(axis=2)
+        values = (counts / pixels[:, :, None]).astype(np.float32)
+        none = np.empty((len(counts), 0, 0))
+        return [Block(values[:, k], pixels[:, k].astype(float), none) for k in range(len(RADII))]
+
+    def code_map(self, plane: Plane, state: State) -> Array:
+        return Descriptor.build("clbp").code_map(next(self._pyramid(plane)), state)
+
+    def _pyramid(self, plane: Plane) -> Iterator[Plane]:
+        def shape(level: int) -> tuple[int, int]:
+            return round(plane.shape[0] / 2 ** (level / 2)), round(plane.shape[1] / 2 ** (level / 2))
+
+        levels = [k for k in range(32) if k == 0 or min(shape(k)) >= SMALLEST_SIDE]
+        small = [k for k in levels if plane.size >> k <= LARGEST_VIEW] or levels[-1:]
+        for level in small[: self.views]:
+            view = Plane(shape(level)) if level else plane
+            if level:
+                view.array[:] = resample(plane.array, view.shape, 2 ** (level / 2) / 2)
+            yield view
+
+
+@cache
+def _turns(radius: int) -> tuple[Ring, Ring]:
+    """Eight points, and those half a step on. Counting both evens out a texture's rotation."""
+    offsets = circle(16, radius).ring.offsets
+    return ring_of(offsets[0::2]), ring_of(offsets[1::2])
+
+
+def _counts(view: Plane) -> Array:
+    """Radii x 400."""
+    (rows, stride), step = view.shape, 2 if view.size > SHARED_ABOVE else 1
+    coarse = resample(view.array, (-(-rows // 8), -(-stride // 8)), SHADING)
+    bright = (view.array >= resample(coarse, view.shape, 0.6) - TIE).view(np.uint8)
+    counts, table = np.zeros((len(RADII), 2, 10, 10, 2), np.int64), mappings.of_every_code("riu2", 8).astype(np.uint8)
+    signs, magnitudes = padded(view.size, np.uint32), padded(view.size, np.uint32)
+    for radius, histograms in zip(RADII, counts, strict=True):
+        for turn, ring in enumerate(_turns(radius)):
+            centres = bright[radius + turn % step : rows - radius : step, radius:-radius]
+            area = (radius + turn % step) * stride + radius, step * stride, *centres.shape
+            arguments, sums = (view.pixels, area, ring.taps(view), ring.weights), np.zeros(kernels.LANES)
+            kernels.sums.magnitudes(*arguments, sums)
+            mean = sums.sum() / max(8 * centres.size, 1)
+            kernels.codes.signs_and_magnitudes(*arguments, ring.powers, mean, TIE, signs, magnitudes)
+            kernels.histograms.count_completed(signs[: centres.size], magnitudes, centres.flatten(), table, histograms)
+    return counts.reshape(len(RADII), -1)

@@ -1,0 +1,27 @@
+"""Gaussian resampling that rounds alike on every CPU."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from .. import kernels
+from ..core import Array
+
+
+def resample(image: Array, shape: tuple[int, int], sigma: float) -> Array:
+    """The float32 image at another size, blurred by `sigma` of its own pixels."""
+    for size in shape:  # down the columns, then, transposed, along the rows
+        out = np.empty((size, image.shape[1]), np.float32)
+        kernels.filters.blend_rows(image, *_taps(len(image), size, sigma), out)
+        image = out.T.copy()
+    return image
+
+
+@lru_cache(maxsize=128)
+def _taps(before: int, after: int, sigma: float) -> tuple[Array, Array]:
+    """For each new row: its first old row, and weights that sum to 1 inside the image."""
+    count = min(int(6 * sigma) + 2, before)
+    centres = (np.arange(after) + 0.5) * before / after - 0.5
+    starts = np.clip(np.round(centres - (count - 1) / 2), 0, before - count).astype(np.int64)
+    weights = np.exp(-(((starts[:, None] + np.arange(count) - centres[:, None]) / sigma) ** 2) / 2)
+    return starts, (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
