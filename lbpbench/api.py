@@ -1,10 +1,14 @@
 """What `import lbpbench` offers, apart from plugins and the scikit-learn estimators."""
 
+import json
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from . import application, runner
+import numpy as np
+
+from . import application, registry, runner
 from .application import Prediction
 from .bench import Bench
 from .config.experiment import load
@@ -91,7 +95,18 @@ def code_map(image: Image, descriptor: str = "lbp", **parameters: Any) -> Array:
 
 
 def _fixed(name: str, parameters: dict[str, Any]) -> Descriptor:
-    descriptor = Descriptor.build({"name": name} | parameters)
+    plugins = tuple(e.fingerprint for kind in registry.ENTRIES.values() for e in kind.values())
+    descriptor = _built(json.dumps({"name": name} | parameters, default=_listed), plugins)
     if isinstance(descriptor, Learner):
         raise UserError(f"{name} learns from training images: fit a DescriptorTransformer.")
     return descriptor
+
+
+def _listed(value: Any) -> Any:
+    return np.asarray(value).tolist()
+
+
+@lru_cache(maxsize=64)
+def _built(settings: str, plugins: tuple[str, ...]) -> Descriptor:
+    """Validating parameters takes about as long as describing an image."""
+    return Descriptor.build(json.loads(settings))

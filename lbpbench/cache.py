@@ -41,7 +41,7 @@ class Cache:
         return wanted
 
     def load(self, key: str, digests: Sequence[str]) -> tuple[Features, Array]:
-        """These images' features, and the CPU seconds that each took."""
+        """These images' features, and the seconds that each took."""
         wanted: dict[str, list[int]] = {}
         for image, digest in enumerate(digests):
             wanted.setdefault(digest, []).append(image)

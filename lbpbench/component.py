@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from importlib import import_module
 from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -61,6 +62,11 @@ class Component(BaseModel):
             is_word = isinstance(value, str)
             arranged[field] = choices.get(registry.plain(value), value) if is_word else value
         return arranged
+
+    def prepare(self) -> None:
+        """Load what it needs, once, before there are several workers to do so."""
+        for module in self.libraries:
+            import_module(module)
 
     @cached_property
     def spec(self) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class Tested:
     labels: Array  # given to its test images
     choices: dict[str, Any]  # made by validation
     length: int  # of the features
-    milliseconds: float  # of CPU for one image's features: the median
+    milliseconds: float  # for one image's features: the median
 
 
 class Evaluation:

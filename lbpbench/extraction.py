@@ -66,31 +66,29 @@ def extract(
 ) -> None:
     """Cache each descriptor's features of `samples`, given each set of training images.
 
-    The first pass serves plain descriptors and takes the learners' samples; the second serves the
-    learners under all their states. So any number of splits costs two passes.
+    One pass takes the learners' samples of the training images, and another describes every image
+    under every state. So any number of splits costs two passes.
     """
-    first: dict[str, tuple[Job, set[str]]] = {}
-    second: dict[str, tuple[Job, set[str]]] = {}
+    sampling: dict[str, tuple[Job, set[str]]] = {}
+    describing: dict[str, Job] = {}
     lessons, everything = [], {sample.digest for sample in samples}
     for descriptor, training in needs:
         job = Job(descriptor)
         final = job.given(training)
-        if final is job:
-            first[job.key] = job, everything
-        elif final.key not in second:
-            second[final.key] = final, everything
-            if not cache.state(final.state or ""):
-                first.setdefault(job.key, (job, set()))[1].update(s.digest for s in training)
-                lessons.append((cache, final, training))
+        if final.state and final.key not in describing and not cache.state(final.state):
+            sampling.setdefault(job.key, (job, set()))[1].update(s.digest for s in training)
+            lessons.append((cache, final, training))
+        describing[final.key] = final
     try:
-        _fill(list(first.values()), samples, cache, workers)
-    except BadImages:  # look at the test images too, so that one report names every bad file
-        _fill([(job, everything) for job, _ in first.values()], samples, cache, workers)
+        _fill(list(sampling.values()), samples, cache, workers)
+    except BadImages:  # do all that can be done, so that one report names every bad file
+        jobs = [job for job, _ in sampling.values()] + [j for j in describing.values() if not j.state]
+        _fill([(job, everything) for job in jobs], samples, cache, workers)
         raise
     with progress("Learning", len(lessons), "split") as advance:
         for _ in workers.map(_learn, lessons, [job.descriptor for _, job, _ in lessons]):
             advance(1)
-    _fill(list(second.values()), samples, cache, workers)
+    _fill([(job, everything) for job in describing.values()], samples, cache, workers)
 
 
 def _learn(cache: Cache, job: Job, training: Sequence[Sample]) -> None:

@@ -69,7 +69,10 @@ def _read_other(data: bytes) -> tuple[Array, Any]:
 
         pixels = imagecodecs.png_decode(data)
     else:
+        image.decodermaxblock = min(len(data), 1 << 22)  # fewer trips through Python
         pixels = _pillow_pixels(image)
+    if image.format == "JPEG" and not image.info.keys() & {"exif", "xmp"}:
+        return pixels, None  # looking would cost a twentieth of the decoding
     return pixels, image.getexif().get(_ORIENTATION)
 
 

@@ -17,5 +17,6 @@ def progress(action: str, total: int, unit: str) -> Iterator[Callable[[int], obj
         return
     from tqdm import tqdm
 
+    tqdm.monitor_interval = 0  # no thread of its own, since the workers are forked
     with tqdm(desc=action, total=total, unit=unit, leave=False) as bar:
         yield bar.update

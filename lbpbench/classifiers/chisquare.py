@@ -16,6 +16,9 @@ class ChiSquare(Classifier):
 
     shares_splits = True
 
+    def prepare(self) -> None:
+        kernels.start()
+
     def fit(self, training: Examples) -> Model:
         self.admit(training.features)
         models, sharp = _Models(training.features), _sharpness(training.features)

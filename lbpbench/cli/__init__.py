@@ -34,9 +34,11 @@ for module in computing, reading, housekeeping:
 
 
 def _stop(message: str, status: int) -> NoReturn:
-    """End at once. All that was finished is on disk, and the worker threads end with us."""
+    """End at once. All that was finished is on disk, and no worker outlives us."""
     from ..storage import discard_unfinished
 
+    if workers := sys.modules.get("lbpbench.workers"):
+        getattr(workers, "end_workers", lambda: None)()  # it may be half imported
     discard_unfinished()
     os.write(2, f"{message}\n".encode(sys.stderr.encoding, "backslashreplace"))
     os._exit(status)

@@ -69,7 +69,7 @@ layout = _all(
     click.option("--bold", type=one_of("row", "column", "none"), help="Where to mark the best."),
     click.option("--measure", type=one_of(*MEASURES), help="What the cells show [accuracy]."),
     click.option("--length", is_flag=True, help="Add the features' length."),
-    click.option("--time", is_flag=True, help="Add the CPU time for an image's features."),
+    click.option("--time", is_flag=True, help="Add the time for an image's features."),
     click.option(
         "--against", metavar="NAME", multiple=True, help="Test each cell against this baseline."
     ),

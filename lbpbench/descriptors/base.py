@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from .. import kernels
 from ..component import Component
 from ..core import Array, Block, Features, Weighting
 from ..errors import UserError
@@ -52,6 +53,10 @@ class Descriptor(Component):
     @abstractmethod
     def describe(self, plane: Plane, state: State) -> list[Block]:
         """A block for each scale. `state` is empty unless this is a `Learner`."""
+
+    def prepare(self) -> None:
+        super().prepare()
+        kernels.start()
 
     @property
     def weighting(self) -> Weighting:

@@ -20,6 +20,7 @@ SHADING = 24  # the deviation, in pixels, of the local mean that a centre is com
 SMALLEST_SIDE = 20  # of a reduced view
 LARGEST_VIEW = 2_000_000  # pixels; a photo's finer levels are passed over
 SHARED_ABOVE = 100_000  # pixels; in a larger view, each turn of a ring takes every other row
+MEAN_PIXELS = 40_000  # at most about this many give the mean magnitude
 
 
 class MultiviewPattern(Descriptor):
@@ -35,7 +36,8 @@ class MultiviewPattern(Descriptor):
 
     def describe(self, plane: Plane, state: State) -> list[Block]:
         plane.counted(self.border)
-        counts = np.array([_counts(view) for view in self._pyramid(plane)])
+        views = ((view, _bright(view)) for view in self._pyramid(plane))
+        counts = np.array([[_counts(view, r, bright) for r in RADII] for view, bright in views])
         pixels = counts.sum(axis=2)
         values = (counts / pixels[:, :, None]).astype(np.float32)
         none = np.empty((len(counts), 0, 0))
@@ -64,20 +66,29 @@ def _turns(radius: int) -> tuple[Ring, Ring]:
     return ring_of(offsets[0::2]), ring_of(offsets[1::2])
 
 
-def _counts(view: Plane) -> Array:
-    """Radii x 400."""
+def _bright(view: Plane) -> Array:
+    """Where a pixel is at least the mean around it, which uneven light cannot move far."""
+    coarse = -(-view.shape[0] // 8), -(-view.shape[1] // 8)
+    mean = resample(resample(resample(view.array, coarse, 4), coarse, SHADING / 8), view.shape, 0.6)
+    mean -= TIE
+    return view.array >= mean
+
+
+def _counts(view: Plane, radius: int, bright: Array) -> Array:
     (rows, stride), step = view.shape, 2 if view.size > SHARED_ABOVE else 1
-    coarse = resample(view.array, (-(-rows // 8), -(-stride // 8)), SHADING)
-    bright = (view.array >= resample(coarse, view.shape, 0.6) - TIE).view(np.uint8)
-    counts, table = np.zeros((len(RADII), 2, 10, 10, 2), np.int64), mappings.of_every_code("riu2", 8).astype(np.uint8)
-    signs, magnitudes = padded(view.size, np.uint32), padded(view.size, np.uint32)
-    for radius, histograms in zip(RADII, counts, strict=True):
-        for turn, ring in enumerate(_turns(radius)):
-            centres = bright[radius + turn % step : rows - radius : step, radius:-radius]
-            area = (radius + turn % step) * stride + radius, step * stride, *centres.shape
-            arguments, sums = (view.pixels, area, ring.taps(view), ring.weights), np.zeros(kernels.LANES)
-            kernels.sums.magnitudes(*arguments, sums)
-            mean = sums.sum() / max(8 * centres.size, 1)
-            kernels.codes.signs_and_magnitudes(*arguments, ring.powers, mean, TIE, signs, magnitudes)
-            kernels.histograms.count_completed(signs[: centres.size], magnitudes, centres.flatten(), table, histograms)
-    return counts.reshape(len(RADII), -1)
+
+    def bins(ring: Ring, top: int) -> Array:
+        centres = bright[top : rows - radius : step, radius:-radius]
+        (height, width), first = centres.shape, top * stride + radius
+        points, sums = (ring.taps(view), ring.weights), np.zeros(kernels.LANES)
+        skip = 1 + centres.size // MEAN_PIXELS
+        sampled = -(-height // skip)
+        kernels.sums.magnitudes(view.pixels, (first, skip * step * stride, sampled, width), *points, sums)
+        mean = sums.sum() / max(8 * sampled * width, 1)
+        codes = padded(centres.size, np.uint32), padded(centres.size, np.uint32)
+        area, out = (first, step * stride, height, width), np.empty(2 * centres.size, np.uint32)
+        kernels.codes.signs_and_magnitudes(view.pixels, area, *points, ring.powers, mean, TIE, *codes)
+        kernels.histograms.completed_and_ternary(*codes, centres.flatten(), out)
+        return out
+
+    return mappings.count((bins(ring, radius + k % step) for k, ring in enumerate(_turns(radius))), 400)

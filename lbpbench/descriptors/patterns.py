@@ -1,6 +1,6 @@
 """Descriptors that threshold the differences d_p between a pixel's neighbours and itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -20,11 +20,18 @@ def sign_codes(plane: Plane, ring: Ring, direction: float = 1, level: float = 0)
         yield codes
 
 
+def sign_bins(plane: Plane, ring: Ring, mapping: mappings.Mapping) -> Iterable[Array]:
+    return plane.shared_strips(
+        ("sign bins", ring, mapping),
+        lambda: (mappings.bins(mapping, codes, ring.points) for codes in sign_codes(plane, ring)),
+    )
+
+
 class LocalBinaryPattern(PatternDescriptor):
     """Bit p says whether neighbour p is at least the centre (Ojala et al. 2002)."""
 
-    def pixel_bins(self, plane: Plane, ring: Ring, learnt: Any) -> Iterator[Array]:
-        return (self.mapped(codes, ring) for codes in sign_codes(plane, ring))
+    def pixel_bins(self, plane: Plane, ring: Ring, learnt: Any) -> Iterable[Array]:
+        return sign_bins(plane, ring, self.mapping)
 
     def block(self, plane: Plane, ring: Ring, learnt: Any) -> Block:
         key = "signs", self.mapping, ring

@@ -17,8 +17,15 @@ Area = tuple[int, int, int, int]
 TIE = 1e-7
 """A difference this close to zero, as a share of the image's range, is a tie."""
 
-STRIP = 1 << 19
-"""Pixels in a strip. No work array is larger, whatever the size of the image."""
+STRIP = 1 << 16
+"""Pixels in a strip, whose codes and bins then stay in the processor's cache."""
+
+SMALL = 1 << 19
+"""Up to this many pixels, descriptors share work arrays as large as the image."""
+
+# Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise it hands each
+# image's work arrays back to the system, and faulting them in again costs more than the kernels.
+np.empty(30 << 20, np.uint8)
 
 
 def padded(size: int, dtype: Any = np.float32) -> Array:
@@ -85,12 +92,12 @@ class Plane:
         return result
 
     def clock(self) -> float:
-        """CPU seconds, as they would have passed had no work been shared."""
-        return time.thread_time() + self._saved
+        """Seconds, as they would have passed had no work been shared."""
+        return time.perf_counter() + self._saved
 
     def shared_strips(self, key: Hashable, compute: Callable[[], Iterable[T]]) -> Iterable[T]:
         """The same for a value at each pixel, which only a small image can afford to keep."""
-        return self.shared(key, lambda: list(compute())) if self.size <= STRIP else compute()
+        return self.shared(key, lambda: list(compute())) if self.size <= SMALL else compute()
 
     def mean_and_deviation(self) -> tuple[float, float]:
         """Of `pixels`, with n - 1."""

@@ -10,11 +10,16 @@ from ..core import Array
 
 def resample(image: Array, shape: tuple[int, int], sigma: float) -> Array:
     """The float32 image at another size, blurred by `sigma` of its own pixels."""
-    for size in shape:  # down the columns, then, transposed, along the rows
-        out = np.empty((size, image.shape[1]), np.float32)
-        kernels.filters.blend_rows(image, *_taps(len(image), size, sigma), out)
-        image = out.T.copy()
-    return image
+
+    def rows(array: Array, count: int) -> Array:
+        out = np.empty((count, array.shape[1]), np.float32)
+        kernels.filters.blend_rows(np.ascontiguousarray(array), *_taps(len(array), count, sigma), out)
+        return out
+
+    # Columns are blended as the rows of the transpose. This order transposes the smaller arrays.
+    if shape[0] > len(image):
+        return rows(rows(image.T, shape[1]).T, shape[0])
+    return rows(rows(image, shape[0]).T, shape[1]).T
 
 
 @lru_cache(maxsize=128)

@@ -23,10 +23,11 @@ class Ring:
         self.powers = np.array([1 << p for p in range(self.points)], word)
         corners = np.array([_corners(*offset) for offset in offsets])
         self.weights = corners[:, :, 0].astype(np.float32)
-        self._rows, self._columns = corners[:, :, 1:].astype(np.int64).transpose(2, 0, 1)
+        places = corners[:, :, 1:].astype(np.int64)
+        self._taps = lru_cache(maxsize=32)(lambda stride: places @ (stride, 1))
 
     def taps(self, plane: Plane) -> Array:
-        return self._rows * plane.shape[1] + self._columns
+        return self._taps(plane.shape[1])
 
     def arguments(self, plane: Plane) -> list[tuple[Array, Area, Array, Array]]:
         """For each strip, the first four arguments of a kernel."""
@@ -50,12 +51,18 @@ def ring_of(offsets: Offsets) -> Ring:
 
 
 def _corners(row: float, column: float) -> list[tuple[float, int, int]]:
-    """(weight, row, column) of the four pixels around a point, heaviest first."""
+    """(weight, row, column) of the four pixels around a point. Those that add nothing come last."""
     top, left = math.floor(row), math.floor(column)
     down, right = row - top, column - left
-    corners = [
-        (vertical * horizontal, y, x)
-        for vertical, y in ((1 - down, top), (down, math.ceil(row)))
-        for horizontal, x in ((1 - right, left), (right, math.ceil(column)))
-    ]
-    return sorted(corners, reverse=True)
+    heaviest, *middle, lightest = sorted(
+        (
+            (vertical * horizontal, y, x)
+            for vertical, y in ((1 - down, top), (down, math.ceil(row)))
+            for horizontal, x in ((1 - right, left), (right, math.ceil(column)))
+        ),
+        reverse=True,
+    )
+    # Two of equal weight stay in the middle, where `kernels.codes.difference` pairs them.
+    ends = (lightest, heaviest) if heaviest[1:] == (0, 0) else (heaviest, lightest)
+    corners = [(w if y or x else 0, y, x) for w, y, x in (ends[0], *middle, ends[1])]
+    return sorted(corners, key=lambda corner: not corner[0])

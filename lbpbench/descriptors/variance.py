@@ -1,6 +1,7 @@
 """Descriptors that use VAR, the variance of a pixel's neighbours."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from ..core import Array, Block, Features
 from . import mappings
 from .base import Learner, State
 from .local import LocalDescriptor, PatternDescriptor
-from .patterns import LocalBinaryPattern, sign_codes
-from .plane import STRIP, TIE, Plane, padded
+from .patterns import LocalBinaryPattern, sign_bins
+from .plane import SMALL, TIE, Plane, padded
 from .ring import Ring
 
 QUANTILES = 512
@@ -43,16 +44,14 @@ class Variance(LocalDescriptor, Learner):
     def sample(self, plane: Plane) -> list[Block]:
         def quantiles(ring: Ring) -> Block:
             rows, columns = plane.counted(ring.border)
-            step = plane.size // STRIP | 1
+            step = plane.size // SMALL | 1
             ordered = np.sort(np.concatenate([v[::step].copy() for v in variances(plane, ring)]))
             picks = (2 * np.arange(QUANTILES) + 1) * len(ordered) // (2 * QUANTILES)
             gain = plane.levels(self.normalise)[0]
             return Block.single(ordered[picks].astype(float) * gain**2, rows * columns)
 
-        return [
-            plane.shared(("quantiles", ring, self.normalise), lambda r=ring: quantiles(r))  # type: ignore[misc]
-            for ring in self.rings
-        ]
+        key = "quantiles", self.normalise
+        return [plane.shared((key, ring), partial(quantiles, ring)) for ring in self.rings]
 
     def learn(self, samples: Features, labels: Array) -> State:
         def cuts(block: Block) -> Array:
@@ -81,10 +80,7 @@ class PatternAndVariance(Variance, PatternDescriptor):
         return mappings.size(self.mapping, points) * self.bins
 
     def pixel_bins(self, plane: Plane, ring: Ring, learnt: Any) -> Iterator[Array]:
-        patterns = plane.shared_strips(
-            ("patterns", ring, self.mapping),
-            lambda: (self.mapped(codes, ring) for codes in sign_codes(plane, ring)),
-        )
+        patterns = sign_bins(plane, ring, self.mapping)
         for pattern, rank in zip(patterns, super().pixel_bins(plane, ring, learnt), strict=True):
             yield mappings.joint(pattern.copy(), (rank, self.bins))
 

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from . import codes, distances, filters, histograms, sums  # noqa: F401
 
+_MODULES = ("codes", "distances", "filters", "histograms", "sums")
+
 LANES = 32
 """Pixels handled at once. Kernels may touch this many elements past the end of their data."""
 
@@ -19,7 +21,16 @@ store: Path | None = None
 """Where compiled code is kept. A run points this into its cache before the first kernel loads."""
 
 
+def start() -> None:
+    """Have Numba set itself up, which it does on the first call of any kernel."""
+    import numpy as np
+
+    for name in _MODULES:
+        __getattr__(name)
+    __getattr__("histograms").count(np.empty(0, np.uint32), np.empty((4, 0), np.int64))
+
+
 def __getattr__(name: str) -> ModuleType:
-    if name in ("codes", "distances", "filters", "histograms", "sums"):
+    if name in _MODULES:
         return import_module(f"{__name__}.{name}")
     raise AttributeError(name)

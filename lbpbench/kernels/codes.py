@@ -3,8 +3,8 @@
 All take a flat float32 image and these descriptions of where to look:
 
 area     (index of the first counted pixel, the image's row length, rows, counted columns)
-taps     P x 4 index offsets of the pixels around each point, heaviest first
-weights  P x 4 bilinear weights of those pixels
+taps     P x 4 index offsets of the pixels around each point
+weights  P x 4 bilinear weights of those pixels, zeros last
 powers   2**p, in the type of the codes
 
 Outputs are flat, row after row. A row's last lanes spill into the next row, which overwrites them.
@@ -25,14 +25,17 @@ Area = tuple[int, int, int, int]
 @inlined
 def difference(image: Array, at: int, centre: Any, taps: Array, weights: Array, p: int) -> Any:
     """d_p: the bilinear interpolation of (pixel - centre) at point p."""
-    nearest = load(image, at + taps[p, 0]) - centre
+    first = (load(image, at + taps[p, 0]) - centre) * splat(weights[p, 0])
     if weights[p, 1] == 0:
-        return nearest
+        return first
     second = (load(image, at + taps[p, 1]) - centre) * splat(weights[p, 1])
-    third = (load(image, at + taps[p, 2]) - centre) * splat(weights[p, 2])
-    farthest = (load(image, at + taps[p, 3]) - centre) * splat(weights[p, 3])
-    # Paired so that a quarter turn, which may swap the middle two, rounds the same way.
-    return (nearest * splat(weights[p, 0]) + farthest) + (second + third)
+    if weights[p, 2] == 0:
+        return first + second
+    # Paired so that a quarter turn, which may swap these two, rounds the same way.
+    pair = second + (load(image, at + taps[p, 2]) - centre) * splat(weights[p, 2])
+    if weights[p, 3] == 0:
+        return first + pair
+    return first + (load(image, at + taps[p, 3]) - centre) * splat(weights[p, 3]) + pair
 
 
 @inlined
@@ -118,11 +121,12 @@ def rings(
             for p in range(len(powers)):
                 total = total + difference(image, at, centre, taps, weights, p)
             around, radial = _no_bits(powers), _no_bits(powers)
+            inner_centre = load(inner_image, at)
             for p in range(len(powers)):
                 d = difference(image, at, centre, taps, weights, p)
-                inner = difference(inner_image, at, centre, inner_taps, inner_weights, p)
+                inner = difference(inner_image, at, inner_centre, inner_taps, inner_weights, p)
                 around = _set_bit(around, d - total * share >= least, powers[p])
-                radial = _set_bit(radial, d - inner >= least, powers[p])
+                radial = _set_bit(radial, d - inner + (centre - inner_centre) >= least, powers[p])
             store(around_out, y * columns + x, around)
             store(radial_out, y * columns + x, radial)
 

@@ -1,26 +1,28 @@
 """The decorators that compile kernels and keep them on disk."""
 
 import logging
+import os
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding
 from numba.core.caching import FunctionCache
 
 from .. import kernels
-from ..provenance import source_digest
+from ..provenance import digest, source_digest
 from ..storage import default_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@cache
-def _announce() -> None:
-    logging.getLogger("lbpbench").info("Compiling kernels for this CPU (once; a few seconds)")
+# One byte in a pipe: whichever process reads it, the parent or a forked worker, tells the user.
+_UNTOLD, _sender = os.pipe()
+os.write(_sender, b"1")
+os.close(_sender)
 
 
 class _Cache(FunctionCache):
@@ -33,16 +35,26 @@ class _Cache(FunctionCache):
         except Exception:  # unpickling damaged bytes can raise anything
             with suppress(OSError):
                 self.flush()
-        if compiled is None:
-            _announce()
-        return compiled
+        # Two processes that save different signatures at once can mix up their files.
+        if compiled is not None and compiled.signature.args == tuple(signature):
+            return compiled
+        if os.read(_UNTOLD, 1):
+            logging.getLogger("lbpbench").info("Compiling kernels for this CPU (once; a few seconds)")
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs only another compilation
+            super().save_overload(signature, compiled)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, without the GIL."""
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    # Numba misses edits to a function's callees, so the folder is named by all of this package.
-    folder = Path(kernels.store or default_cache() / "kernels", source_digest("kernels")[:16])
+    # Numba misses edits to a function's callees, so the folder is named by all of this package;
+    # and by the CPU, since the machines of a cluster share it.
+    cpu = numba.config.CPU_NAME or binding.get_host_cpu_name()
+    name = digest(source_digest("kernels"), cpu, numba.__version__)[:16]
+    folder = Path(kernels.store or default_cache() / "kernels", name)
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
         with suppress(OSError):  # with nowhere to write, each process compiles for itself

@@ -22,13 +22,32 @@ def _rises(code: Any, points: int, word: Any) -> Any:
     return word(code & ~word(word(code << word(1)) | word(code >> word(points - 1))))
 
 
+@inlined
+def _riu2(code: Any, points: int, word: Any) -> Any:
+    uniform = _ones(_rises(code, points, word)) <= word(1)
+    return _ones(code) if uniform else word(points + 1)
+
+
 @kernel
 def riu2(codes: Array, points: int, out: Array) -> None:
     """The number of ones if the pattern is uniform, else P + 1."""
-    word = codes.dtype.type
     for i in range(len(codes)):
-        uniform = _ones(_rises(codes[i], points, word)) <= word(1)
-        out[i] = _ones(codes[i]) if uniform else word(points + 1)
+        out[i] = _riu2(codes[i], points, codes.dtype.type)
+
+
+@kernel
+def completed_and_ternary(signs: Array, magnitudes: Array, centres: Array, out: Array) -> None:
+    """For 8-bit codes, each pixel's bin in two joint riu2 histograms, of 200 bins each.
+
+    The first is of signs, magnitudes and centre; the second of large rises, large falls and centre.
+    """
+    word, size = np.uint32, len(centres)
+    first, second = out[:size], out[size:]
+    for i in range(size):
+        sign, large, centre = signs[i], magnitudes[i], centres[i]
+        rises, falls = word(large & sign), word(large & ~sign)
+        first[i] = 20 * _riu2(sign, 8, word) + 2 * _riu2(large, 8, word) + centre
+        second[i] = 200 + 20 * _riu2(rises, 8, word) + 2 * _riu2(falls, 8, word) + centre
 
 
 @kernel
@@ -72,15 +91,3 @@ def weigh(bins: Array, amounts: Array, totals: Array) -> None:
     """Add each pixel's amount to its bin."""
     for i in range(len(bins)):
         totals[bins[i]] += amounts[i]
-
-
-@kernel
-def count_completed(signs: Array, magnitudes: Array, centres: Array, riu2: Array, counts: Array) -> None:
-    """For 8-bit codes, two joint histograms of 10 x 10 x 2 bins.
-
-    counts[0]: signs, magnitudes, centre. counts[1]: large rises, large falls, centre.
-    """
-    for i in range(len(signs)):
-        sign, large, centre = signs[i], magnitudes[i], centres[i]
-        counts[0, riu2[sign], riu2[large], centre] += 1
-        counts[1, riu2[large & sign], riu2[large & ~sign], centre] += 1

@@ -59,7 +59,7 @@ def _sheet(layout: Layout, measure: str, footer: list[str]) -> Sheet:
         costs |= _cost_columns("length", columns, grid, lambda record: f"{record['length']:,}")
     if options.time:
         costs |= _cost_columns("ms", columns, grid, lambda record: f"{record['milliseconds']:.2f}")
-        remarks.append("ms: median CPU time for one image's features, decoding apart.")
+        remarks.append("ms: median time for one image's features on one core, decoding apart.")
     rows = []
     for number, (place, cells) in enumerate(grid.items()):
         for line, show in lines.items():

@@ -1,0 +1,37 @@
+"""Synthetic images and small configs for the tests."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+IMAGES = Path(__file__).parent / "images"
+PROJECT = Path(__file__).parent.parent
+QUICK = "--set", "descriptor=lbp-riu2", "--set", "classifier=chi-square"
+
+
+def texture(kind, seed, side=32):
+    """Kinds 0, 1 and 2 are noise, blobs and streaks. Further kinds are ever harder to tell apart."""
+    noise = np.random.default_rng([kind, seed]).normal(size=(side, side))
+    smooth = ndimage.gaussian_filter(noise, [0, 1.5, (0.3, 4)][kind] if kind < 3 else 0.4 + kind / 40)
+    return (128 + 30 * smooth / smooth.std()).clip(0, 255).astype(np.uint8)
+
+
+def save(path, pixels):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path)
+    return path
+
+
+def write_dataset(folder, classes=("noise", "blobs", "streaks"), count=8, side=32, first=0):
+    for kind, name in enumerate(classes, first):
+        for number in range(1, count + 1):
+            save(folder / name / f"{number}.png", texture(kind, number, side))
+    return folder
+
+
+def config(text, name="config.yaml"):
+    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return name
