@@ -44,5 +44,7 @@ if __name__ == "__main__":
     task, folder = sys.argv[1:]
     files = sorted(Path(folder).glob("*/*"))
     with ProcessPoolExecutor() as pool:
-        rows = list(pool.map(plain_histogram if task == "lrc" else three_scales, files, chunksize=16))
+        rows = list(
+            pool.map(plain_histogram if task == "lrc" else three_scales, files, chunksize=16)
+        )
     print(lrc(np.reshape(rows, (25, 40, -1))) if task == "lrc" else len(rows))

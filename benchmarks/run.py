@@ -68,12 +68,14 @@ def kernels(_: Workplace) -> Rows:
     for points, radius in (8, 1), (16, 3), (24, 5):
         scale = {"points": points, "radius": radius}
         ours, theirs = each(
-            partial(lbpbench.histogram, descriptor="lbp-riu2", **scale), partial(peers.histogram, **scale)
+            partial(lbpbench.histogram, descriptor="lbp-riu2", **scale),
+            partial(peers.histogram, **scale),
         )
         yield faster(f"640x480 at {points},{radius}", ours, "scikit-image", theirs)
         yield faster("", ours, "mahotas", *side_by_side(3, partial(lbp, images[0], **scale)))
     ours, theirs = each(
-        partial(lbpbench.histogram, descriptor="multiview-clbp"), partial(peers.histogram, points=8, radius=1)
+        partial(lbpbench.histogram, descriptor="multiview-clbp"),
+        partial(peers.histogram, points=8, radius=1),
     )
     yield share("The recipe's features, 640x480", ours, "scikit-image at 8,1", theirs)
 
@@ -98,7 +100,9 @@ def uiuc(place: Workplace) -> Rows:
     memory = peak_memory(*place.cold(*MAIN))
     peer = partial(python, PEERS, "lrc", DATA / "uiuc")
     ours, theirs = side_by_side(3, lambda: python(*place.cold(*MAIN)), peer)
-    yield faster(f"Cold `run uiuc_slbp_lrc` (peak {memory:.0f} MB)", ours, "scikit-image script", theirs)
+    yield faster(
+        f"Cold `run uiuc_slbp_lrc` (peak {memory:.0f} MB)", ours, "scikit-image script", theirs
+    )
 
 
 def curet(place: Workplace) -> Rows:
@@ -132,7 +136,12 @@ def startup(place: Workplace) -> Rows:
         yield share(work, time, "`import numpy`", numpy)
     fresh = Workplace(place.folder / "fresh")
     first, second = (side_by_side(1, partial(python, *fresh.cold(*MAIN)))[0] for _ in range(2))
-    yield "The first run, compiling", seconds(first), f"the next cold one: {seconds(second)}", f"{first - second:+.1f} s"
+    yield (
+        "The first run, compiling",
+        seconds(first),
+        f"the next cold one: {seconds(second)}",
+        f"{first - second:+.1f} s",
+    )
 
 
 def scale(place: Workplace) -> Rows:
@@ -143,7 +152,9 @@ def scale(place: Workplace) -> Rows:
         for k, (y, x) in enumerate(random.integers(0, (280, 440), (56, 2))):
             folder = place.folder / "crops" / path.parent.name
             folder.mkdir(parents=True, exist_ok=True)
-            name = f"{'tenth' if (k + int(path.stem[-2:])) % 10 == 0 else 'rest'}-{path.stem}-{k}.png"
+            name = (
+                f"{'tenth' if (k + int(path.stem[-2:])) % 10 == 0 else 'rest'}-{path.stem}-{k}.png"
+            )
             Image.fromarray(image[y : y + 200, x : x + 200]).save(folder / name, compress_level=1)
 
     with ThreadPoolExecutor(available_cores()) as pool:
@@ -151,7 +162,10 @@ def scale(place: Workplace) -> Rows:
     method = "--set", "descriptor=albpf", "--set", "classifier=chi-square"
     python(*place.cold("run", "demo", *method))
     config = place.folder / "crops", *method
-    yield alone("Extracting `albpf`, 5,600 images", place.cold("extract", *config, "--set", "dataset.exclude=rest-*"))
+    yield alone(
+        "Extracting `albpf`, 5,600 images",
+        place.cold("extract", *config, "--set", "dataset.exclude=rest-*"),
+    )
     yield alone("The same, 56,000 images", place.cold("extract", *config))
     yield alone("Again, all cached", place.command("extract", *config))
     yield alone("`chi-square` on ten splits of them", place.command("run", *config))
@@ -159,7 +173,15 @@ def scale(place: Workplace) -> Rows:
     tile = np.dstack([decode(path) for path in uiuc_files()[:3]])
     Image.fromarray(np.tile(tile, (13, 13, 1))).save(place.folder / "large.jpg")
     for descriptor in "multiview-clbp", "albpf":
-        command = place.cold("predict", "demo", place.folder / "large.jpg", "--set", f"descriptor={descriptor}", "--set", "classifier=lrc")
+        command = place.cold(
+            "predict",
+            "demo",
+            place.folder / "large.jpg",
+            "--set",
+            f"descriptor={descriptor}",
+            "--set",
+            "classifier=lrc",
+        )
         python(*command)
         place.cold()
         yield alone(f"A 52-megapixel colour photo, `{descriptor}`", command)
@@ -168,8 +190,13 @@ def scale(place: Workplace) -> Rows:
 SECTIONS = {f.__name__: f for f in (kernels, extraction, uiuc, curet, startup, scale)}
 
 if __name__ == "__main__":
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "pillow", "scikit-image", "mahotas"))
-    print(f"{available_cores()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}\n")
+    libraries = ", ".join(
+        f"{name} {version(name)}"
+        for name in ("numpy", "numba", "pillow", "scikit-image", "mahotas")
+    )
+    print(
+        f"{available_cores()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}\n"
+    )
     print("| Work | lbpbench | Peer | Ratio |\n|---|--:|---|--:|")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LBPBENCH_CACHE"] = str(Path(folder, "cache"))

@@ -82,7 +82,9 @@ def extract(
     try:
         _fill(list(sampling.values()), samples, cache, workers)
     except BadImages:  # do all that can be done, so that one report names every bad file
-        jobs = [job for job, _ in sampling.values()] + [j for j in describing.values() if not j.state]
+        jobs = [job for job, _ in sampling.values()] + [
+            j for j in describing.values() if not j.state
+        ]
         _fill([(job, everything) for job in jobs], samples, cache, workers)
         raise
     with progress("Learning", len(lessons), "split") as advance:

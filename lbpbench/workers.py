@@ -46,7 +46,10 @@ class Workers:
         self.count = count or available_cores()
 
     def map(
-        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], uses: Sequence[Component] = ()
+        self,
+        function: Callable[..., T],
+        tasks: Sequence[tuple[Any, ...]],
+        uses: Sequence[Component] = (),
     ) -> Iterator[tuple[int, T]]:
         """Each task's number and result, as it finishes.
 
@@ -98,7 +101,9 @@ def _processes(calls: Sequence[Callable[[], Any]], count: int) -> Iterator[tuple
 
     watched, held = os.pipe()
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _begin, (calls, watched, held))
+    pool = ProcessPoolExecutor(
+        count, multiprocessing.get_context("fork"), _begin, (calls, watched, held)
+    )
 
     def end() -> None:
         os.close(held)

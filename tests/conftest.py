@@ -106,6 +106,8 @@ def process():
             env=os.environ | environment,
         )  # fmt: skip
         assert b"Traceback" not in done.stderr, done.stderr.decode()
-        return SimpleNamespace(status=done.returncode, out=done.stdout.decode(), err=done.stderr.decode())
+        return SimpleNamespace(
+            status=done.returncode, out=done.stdout.decode(), err=done.stderr.decode()
+        )
 
     return call

@@ -45,7 +45,9 @@ def neighbours(image, offsets, border=None):
     for y, x in offsets:
         top, left = math.floor(y), math.floor(x)
         corners = [(row, column) for row in (top, top + 1) for column in (left, left + 1)]
-        d.append(sum((1 - abs(y - r)) * (1 - abs(x - c)) * (shifted(r, c) - centre) for r, c in corners))
+        d.append(
+            sum((1 - abs(y - r)) * (1 - abs(x - c)) * (shifted(r, c) - centre) for r, c in corners)
+        )
     return centre, np.array(d)
 
 
@@ -107,12 +109,16 @@ def directional(image, offsets, adaptive):
 def clbp(image, offsets):
     centre, d = neighbours(image, offsets)
     large = s(abs(d) - abs(d).mean(), image)
-    return histogram(mapped(s(d, image), "riu2"), mapped(large, "riu2"), (s(centre - image.mean(), image), 2))
+    return histogram(
+        mapped(s(d, image), "riu2"), mapped(large, "riu2"), (s(centre - image.mean(), image), 2)
+    )
 
 
 def ltp(image, offsets, threshold=5):
     d = neighbours(normalised(image), offsets)[1]
-    return np.concatenate([histogram(mapped(side * d >= threshold, "riu2")) for side in (1, -1)]) / 2
+    return (
+        np.concatenate([histogram(mapped(side * d >= threshold, "riu2")) for side in (1, -1)]) / 2
+    )
 
 
 def lbpv(image, offsets):
@@ -141,7 +147,13 @@ def mrelbp(image):
     for r in 2, 4, 6, 8:
         centre, a = samples(0, r)[0], samples(r, r)
         around, radial = s(a - a.mean(axis=0), image), s(a - samples(r - 2, r), image)
-        parts.append(histogram((s(centre - centre.mean(), image), 2), mapped(around, "riu2"), mapped(radial, "riu2")))
+        parts.append(
+            histogram(
+                (s(centre - centre.mean(), image), 2),
+                mapped(around, "riu2"),
+                mapped(radial, "riu2"),
+            )
+        )
     return np.concatenate(parts)
 
 

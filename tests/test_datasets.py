@@ -16,7 +16,10 @@ def scan(**settings):
 
 
 def listing(**settings):
-    return [(sample.name, sample.label, sample.group, sample.side) for sample in scan(**settings).samples]
+    return [
+        (sample.name, sample.label, sample.group, sample.side)
+        for sample in scan(**settings).samples
+    ]
 
 
 def lay_out(folder, *names):
@@ -38,14 +41,22 @@ def test_no_image_is_dropped_in_silence(photos, caplog, refusal):
     (photos / "noise/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
     (photos / "noise/gone.png").symlink_to("nowhere")
     message = refusal("run", photos, *QUICK)
-    assert "phone.HEIC: is not an image that can be read" in message and "gone.png: cannot be opened" in message
+    assert (
+        "phone.HEIC: is not an image that can be read" in message
+        and "gone.png: cannot be opened" in message
+    )
     assert "noise/unnamed" in caplog.text
 
 
 def test_names_in_any_case_script_and_unicode_form(home):
     decomposed = unicodedata.normalize("NFD", "liège")
     lay_out(home / "d", "liège/10.JPG", f"{decomposed}/2.jpeg", "布 2/a b.TIFF", "布 10/é.png")
-    assert [name for name, *_ in listing(path="d")] == ["liège/2.jpeg", "liège/10.JPG", "布 2/a b.TIFF", "布 10/é.png"]
+    assert [name for name, *_ in listing(path="d")] == [
+        "liège/2.jpeg",
+        "liège/10.JPG",
+        "布 2/a b.TIFF",
+        "布 10/é.png",
+    ]
     assert scan(path="d").classes == ["liège", "布 2", "布 10"]
 
 
@@ -65,7 +76,9 @@ def test_train_and_test_folders_are_a_given_split(home, refusal):
         save(home / f"d/wrapper/test/{name}/9.png", texture(kind, 9))
     [result] = lbpbench.run("d").results
     assert result.names["protocol"] == "given" and result.data["classes"] == CLASSES
-    assert [result.data["files"][i] for i in result.data["splits"][0]["test"]] == [f"wrapper/test/{c}/9.png" for c in CLASSES]
+    assert [result.data["files"][i] for i in result.data["splits"][0]["test"]] == [
+        f"wrapper/test/{c}/9.png" for c in CLASSES
+    ]
     lay_out(home / "d", "wrapper/val/noise/1.png")
     assert "beside the train and test folders, in: val" in refusal("run", "d")
     assert len(scan(path="d", exclude="val").samples) == 12
@@ -93,7 +106,9 @@ def test_classes_and_groups_from_names(home, refusal):
         ("pitted_surface_12.jpg", "pitted_surface", "12", None),
         ("rolled-in_scale_3.jpg", "rolled-in_scale", "3", None),
     ]
-    assert "finds nothing in rolled-in_scale_3.jpg" in refusal("run", "d", "--set", "dataset.label=(p.*)_")
+    assert "finds nothing in rolled-in_scale_3.jpg" in refusal(
+        "run", "d", "--set", "dataset.label=(p.*)_"
+    )
     assert "not a regular expression" in refusal("run", "d", "--set", "dataset.label=(")
     assert "dataset.label" in refusal("run", "d")
 
@@ -133,7 +148,9 @@ CLEAN = "file,label\na/1.png,NA\na/é.png,007\n"
         CLEAN.replace(",", ";").encode(),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-        CLEAN.replace("file,label", "My photos, 2024\n\nFile, LABEL,").replace("NA\n", "NA\n,\n\n").encode(),
+        CLEAN.replace("file,label", "My photos, 2024\n\nFile, LABEL,")
+        .replace("NA\n", "NA\n,\n\n")
+        .encode(),
         CLEAN.replace("a/", ".\\a\\").encode(),
         unicodedata.normalize("NFD", CLEAN).encode(),
         b'note,label,file\n"a,b","NA",a/1.png\n,007 , a/\xc3\xa9.png',
@@ -142,7 +159,10 @@ CLEAN = "file,label\na/1.png,NA\na/é.png,007\n"
 def test_a_label_file_as_people_save_it(content, home):
     lay_out(home, "a/1.png", "a/é.png")
     config(content, "labels.csv")
-    assert listing(path="labels.csv") == [("a/é.png", "007", None, None), ("a/1.png", "NA", None, None)]
+    assert listing(path="labels.csv") == [
+        ("a/é.png", "007", None, None),
+        ("a/1.png", "NA", None, None),
+    ]
     assert all(sample.path.is_file() for sample in scan(path="labels.csv").samples)
 
 
@@ -163,17 +183,31 @@ def test_an_unclear_label_file_is_refused(content, cause, refusal):
 
 
 def test_a_label_file_gives_groups_and_a_split(photos):
-    rows = [f"photos/{c}/{n}.png,{c},g{n % 2},{'Test' if n > 6 else 'train'}" for c in CLASSES for n in range(1, 9)]
-    [result] = lbpbench.run(config("\n".join(["file,label,group,split", *rows]), "labels.csv")).results
+    rows = [
+        f"photos/{c}/{n}.png,{c},g{n % 2},{'Test' if n > 6 else 'train'}"
+        for c in CLASSES
+        for n in range(1, 9)
+    ]
+    [result] = lbpbench.run(
+        config("\n".join(["file,label,group,split", *rows]), "labels.csv")
+    ).results
     assert len(result.truths[0]) == 6 and set(result.data["groups"]) == {"g0", "g1"}
     assert "their group in training" in result.data["notes"][0]
 
 
 def test_named_datasets_know_their_layouts(home):
     lay_out(home / "data/uiuc", "T01-T05/T01_bark1/T01_01.jpg", "T06-T10/T06_wood3/T06_01.jpg")
-    lay_out(home / "data/kth-tips2-b", "KTH/cork/sample_a/16a-1.png", "KTH/wool/sample_b/22b-1.png", "README.txt")
+    lay_out(
+        home / "data/kth-tips2-b",
+        "KTH/cork/sample_a/16a-1.png",
+        "KTH/wool/sample_b/22b-1.png",
+        "README.txt",
+    )
     assert scan(name="uiuc").classes == ["T01_bark1", "T06_wood3"]
-    assert [row[1:3] for row in listing(name="kth-tips2-b")] == [("cork", "sample_a"), ("wool", "sample_b")]
+    assert [row[1:3] for row in listing(name="kth-tips2-b")] == [
+        ("cork", "sample_a"),
+        ("wool", "sample_b"),
+    ]
 
 
 def test_an_incomplete_copy_says_so_in_every_format(home, cli):
@@ -181,12 +215,23 @@ def test_an_incomplete_copy_says_so_in_every_format(home, cli):
     config("dataset: curet\ndescriptor: lbp")
     for form in "text", "markdown", "latex", "csv", "json":
         words = " ".join(cli("run", "config.yaml", "--format", form).split())
-        assert "3 of 61 classes, 72 of 5,612 images" in words and "not the published protocol" in words
+        assert (
+            "3 of 61 classes, 72 of 5,612 images" in words and "not the published protocol" in words
+        )
 
 
 def test_an_outex_suite(home):
-    lay_out(home / "suite", *(f"images/{n:06}.bmp" for n in range(5)), "images/._000000.bmp", "001/test.txt~")
-    lists = {"classes": "2\ncanvas001 0 1\ntile005 1 1", "train": "2\n000000.ras 0\n000001.ras 1", "test": "2\r\n000002.bmp\t1\r\n000003.bmp 0\r\n"}
+    lay_out(
+        home / "suite",
+        *(f"images/{n:06}.bmp" for n in range(5)),
+        "images/._000000.bmp",
+        "001/test.txt~",
+    )
+    lists = {
+        "classes": "2\ncanvas001 0 1\ntile005 1 1",
+        "train": "2\n000000.ras 0\n000001.ras 1",
+        "test": "2\r\n000002.bmp\t1\r\n000003.bmp 0\r\n",
+    }
     for name, text in lists.items():
         config(text, f"suite/001/{name}.txt")
     settings = {"name": "outex", "path": "suite", "problem": 1}
@@ -201,7 +246,10 @@ def test_an_outex_suite(home):
 def test_missing_data_says_where_it_goes_and_where_to_get_it(process, home):
     done = process("run", "uiuc_slbp_lrc")
     assert done.status == 1 and not (home / "results").exists()
-    assert all(part in done.err for part in (f"{home}/data/uiuc/T01_bark1/T01_01.jpg", "lbpbench fetch uiuc", "https://"))
+    assert all(
+        part in done.err
+        for part in (f"{home}/data/uiuc/T01_bark1/T01_01.jpg", "lbpbench fetch uiuc", "https://")
+    )
 
 
 def test_a_damaged_demo_image_is_made_again(home):

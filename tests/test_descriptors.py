@@ -28,7 +28,18 @@ def counts(image, pixels, name, **parameters):
 
 def test_reference_counts_of_the_test_images():
     grey = IMAGES / "same/grey8.png"
-    assert counts(grey, 62**2, "lbp-riu2").tolist() == [238, 291, 361, 514, 492, 548, 360, 284, 255, 501]
+    assert counts(grey, 62**2, "lbp-riu2").tolist() == [
+        238,
+        291,
+        361,
+        514,
+        492,
+        548,
+        360,
+        284,
+        255,
+        501,
+    ]
     wide = "380 136 182 143 109 78 70 58 51 58 76 80 89 159 178 142 374 1237"
     assert counts(grey, 3600, "lbp-riu2", scales="16,2").tolist() == list(map(int, wide.split()))
     assert counts(grey, 3600, "slbp")[SIX].tolist() == [300, 14, 36, 38, 42, 299]
@@ -36,7 +47,18 @@ def test_reference_counts_of_the_test_images():
 
 @pytest.mark.parametrize("path", sorted((IMAGES / "ties").iterdir()), ids=lambda path: path.name)
 def test_ties_count_as_ones_at_any_depth(path):
-    assert counts(path, 62**2, "lbp-riu2").tolist() == [88, 255, 93, 417, 332, 607, 488, 347, 666, 551]
+    assert counts(path, 62**2, "lbp-riu2").tolist() == [
+        88,
+        255,
+        93,
+        417,
+        332,
+        607,
+        488,
+        347,
+        666,
+        551,
+    ]
     assert counts(path, 3600, "slbp")[SIX].tolist() == [177, 3, 65, 40, 21, 567]
 
 
@@ -48,7 +70,18 @@ def test_reference_counts_of_a_uiuc_image(real):
 
 def test_reference_values_of_a_curet_image(real):
     path = real("curet-10") / "sample02/02-002.png"
-    assert counts(path, 198**2, "albp").tolist() == [3965, 3671, 4128, 4271, 4070, 3893, 2931, 3421, 2850, 6004]
+    assert counts(path, 198**2, "albp").tolist() == [
+        3965,
+        3671,
+        4128,
+        4271,
+        4070,
+        3893,
+        2931,
+        3421,
+        2850,
+        6004,
+    ]
     w = [0.986236, 0.994761, 0.990586, 0.995085, 0.986255, 0.994942, 0.990787, 0.995200]
     assert histogram(path, "albpf")[-8:] == pytest.approx(w, abs=6e-7)
 
@@ -65,7 +98,9 @@ def test_reference_values_of_a_curet_image(real):
 )
 def test_each_encoding_matches_its_definition_on_any_shape(name, settings, offsets):
     for image in texture(1, 0, 50)[:41], texture(0, 1, 37) // 40:
-        assert histogram(image, name, **settings) == pytest.approx(STATEMENTS[name](image, offsets), rel=2e-6, abs=1e-9)
+        assert histogram(image, name, **settings) == pytest.approx(
+            STATEMENTS[name](image, offsets), rel=2e-6, abs=1e-9
+        )
 
 
 def test_mrelbp_matches_its_definition():
@@ -85,9 +120,13 @@ def test_var_bins_hold_equal_mass_of_the_training_pixels():
     offsets, cuts = definitions.circle(8, 1), fitted.state_[0]
     d = [definitions.neighbours(definitions.normalised(image), offsets)[1] for image in images]
     pooled = np.concatenate([each.var(axis=0).ravel() for each in d])
-    assert np.searchsorted(np.sort(pooled), cuts) / len(pooled) == pytest.approx(np.arange(1, 8) / 8, abs=0.003)
+    assert np.searchsorted(np.sort(pooled), cuts) / len(pooled) == pytest.approx(
+        np.arange(1, 8) / 8, abs=0.003
+    )
     patterns = definitions.mapped(d[1] >= -1e-9, "riu2")
-    expected = definitions.histogram(patterns, (np.searchsorted(cuts * (1 + 1e-5), d[1].var(axis=0)), 8))
+    expected = definitions.histogram(
+        patterns, (np.searchsorted(cuts * (1 + 1e-5), d[1].var(axis=0)), 8)
+    )
     assert fitted.transform(images[1:2])[0] == pytest.approx(expected)
 
 
@@ -106,7 +145,9 @@ def test_mr8_counts_the_nearest_textons_over_all_tiles():
     fitted = DescriptorTransformer("mr8", textons=4).fit(images, [0, 1])
     responses = mr8.responses(definitions.normalised(images[1], 0, 1))
     nearest = np.linalg.norm(responses[:, None] - fitted.state_[0], axis=2).argmin(axis=1)
-    assert fitted.transform(images[1:])[0] == pytest.approx(definitions.histogram((nearest, 8)), abs=1e-4)
+    assert fitted.transform(images[1:])[0] == pytest.approx(
+        definitions.histogram((nearest, 8)), abs=1e-4
+    )
 
 
 def test_the_papers_feature_sizes():
@@ -139,7 +180,9 @@ def test_flat_images_give_finite_features(name):
 def test_a_gain_and_an_offset_change_no_feature(name):
     images = [texture(kind, 0, 60) for kind in range(3)]
     fitted = DescriptorTransformer(name).fit(images, range(3))
-    assert fitted.transform([x / 255 + 3 for x in images]) == pytest.approx(fitted.transform(images), rel=1e-12)
+    assert fitted.transform([x / 255 + 3 for x in images]) == pytest.approx(
+        fitted.transform(images), rel=1e-12
+    )
 
 
 @pytest.mark.parametrize("name", ALL)
@@ -148,7 +191,9 @@ def test_an_image_smaller_than_the_neighbourhood_is_refused(name):
         DescriptorTransformer(name).fit_transform([texture(0, 0, 90)[:2]])
 
 
-@pytest.mark.parametrize(("side", "views"), [(11, 1), (27, 1), (32, 2), (64, 4), (200, 5), (1500, 5)])
+@pytest.mark.parametrize(
+    ("side", "views"), [(11, 1), (27, 1), (32, 2), (64, 4), (200, 5), (1500, 5)]
+)
 def test_the_recipe_takes_as_many_views_as_the_image_allows(side, views):
     rows = histogram(np.resize(texture(1, 0, 200), (side, side)), "multiview-clbp")
     assert rows.shape == (views, 1600) and rows.reshape(-1, 400).sum(axis=1) == pytest.approx(1)
@@ -156,14 +201,21 @@ def test_the_recipe_takes_as_many_views_as_the_image_allows(side, views):
 
 def test_the_recipes_first_view_matches_its_definition():
     image, expected = texture(1, 0, 40), []
-    ours = histogram(image, "multiview-clbp")[0].reshape(4, 200, 2).sum(axis=2)  # over the centre bit
+    ours = (
+        histogram(image, "multiview-clbp")[0].reshape(4, 200, 2).sum(axis=2)
+    )  # over the centre bit
     for radius in 1, 2, 3, 5:
         turns = []
         for turn in 0, 1:
             d = definitions.neighbours(image, definitions.circle(16, radius)[turn::2])[1]
             sign, large = definitions.s(d, image), abs(d) >= abs(d).mean()
             pairs = (sign, large), (sign & large, ~sign & large)
-            turns.append([definitions.histogram(*(definitions.mapped(b, "riu2") for b in pair)) for pair in pairs])
+            turns.append(
+                [
+                    definitions.histogram(*(definitions.mapped(b, "riu2") for b in pair))
+                    for pair in pairs
+                ]
+            )
         expected.append(np.mean(turns, axis=0).ravel() / 2)
     assert ours == pytest.approx(np.array(expected), abs=1e-7)
 

@@ -71,20 +71,32 @@ def test_every_orientation_tag_is_obeyed(orientation, suffix, home):
     exif[274] = stored.getexif()[274] = orientation
     stored.save(home / f"x.{suffix}", exif=exif, lossless=True, quality=100)
     upright = np.asarray(ImageOps.exif_transpose(stored))
-    assert plane_of(home / f"x.{suffix}").grey() == pytest.approx(upright, abs=2 * (suffix == "jpg"))
+    assert plane_of(home / f"x.{suffix}").grey() == pytest.approx(
+        upright, abs=2 * (suffix == "jpg")
+    )
 
 
 def test_colour_takes_the_luma_weights_and_alpha_is_ignored(home):
     colour = np.dstack([texture(kind, 0) for kind in (0, 1, 2, 3)])
     Image.fromarray(colour).save(home / "x.png")
-    tifffile.imwrite(home / "planar.tif", np.moveaxis(colour[:, :, :3], 2, 0), photometric="rgb", planarconfig="separate")
+    tifffile.imwrite(
+        home / "planar.tif",
+        np.moveaxis(colour[:, :, :3], 2, 0),
+        photometric="rgb",
+        planarconfig="separate",
+    )
     deep = colour[:, :, :3].astype(np.uint16) * 3
     (home / "deep.png").write_bytes(imagecodecs.png_encode(deep))
     for name, gain in ("x.png", 1), ("planar.tif", 1), ("deep.png", 3):
-        assert plane_of(home / name).grey() == pytest.approx(gain * colour[:, :, :3] @ [0.299, 0.587, 0.114])
+        assert plane_of(home / name).grey() == pytest.approx(
+            colour[:, :, :3] @ [0.299, 0.587, 0.114] * gain
+        )
 
 
-@pytest.mark.parametrize(("magic", "most"), [("P5", 4095), ("P6", 4095), ("P6", 65535), ("P5", 100), ("P2", 999), ("P3", 999)])
+@pytest.mark.parametrize(
+    ("magic", "most"),
+    [("P5", 4095), ("P6", 4095), ("P6", 65535), ("P5", 100), ("P2", 999), ("P3", 999)],
+)
 def test_netpbm_keeps_its_stored_numbers(magic, most, home):
     values = GREY.astype(int) * min(most, 999) // 255
     samples = np.repeat(values, 3 if magic in ("P3", "P6") else 1)
@@ -103,7 +115,9 @@ def test_rarer_tiffs(home):
     assert all(same_codes(home / name) for name in ("palette.tif", "tiled.tif", "12bit.tif"))
     tifffile.imwrite(home / "jpeg.tif", np.dstack([GREY] * 3), compression="jpeg")
     assert plane_of(home / "jpeg.tif").grey() == pytest.approx(GREY, abs=12)
-    tifffile.imwrite(home / "bands.tif", np.dstack([GREY] * 3), photometric="minisblack", planarconfig="contig")
+    tifffile.imwrite(
+        home / "bands.tif", np.dstack([GREY] * 3), photometric="minisblack", planarconfig="contig"
+    )
     with pytest.raises(UserError, match="3-channel MINISBLACK"):
         read_image(home / "bands.tif")
 

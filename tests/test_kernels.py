@@ -27,7 +27,10 @@ from lbpbench.images import read_image
 @st.composite
 def images(draw, least=13):
     shape = draw(st.integers(least, 40)), draw(st.integers(least, 75))
-    random, levels = np.random.default_rng(draw(st.integers(0, 10**6))), draw(st.sampled_from([2, 5, 256, 0]))
+    random, levels = (
+        np.random.default_rng(draw(st.integers(0, 10**6))),
+        draw(st.sampled_from([2, 5, 256, 0])),
+    )
     return random.integers(0, levels, shape, np.uint8) if levels else random.normal(size=shape)
 
 
@@ -40,17 +43,35 @@ points, radii = st.integers(2, 12), st.integers(3, 50).map(lambda n: n / 10)
 offset = st.integers(-40, 40).map(lambda n: n / 8 + 0.01)
 shapes = st.one_of(
     shape("circle", definitions.circle, points=points, radius=radii),
-    shape("spiral", definitions.spiral, points=points, a=st.sampled_from([0, 0.5]), b=radii.map(lambda r: r / 7)),
+    shape(
+        "spiral",
+        definitions.spiral,
+        points=points,
+        a=st.sampled_from([0, 0.5]),
+        b=radii.map(lambda r: r / 7),
+    ),
     shape("ellipse", definitions.ellipse, points=points, r1=radii, r2=radii),
     shape("square", definitions.square, radius=st.just(1)),
-    shape("custom", lambda offsets: np.array(offsets), offsets=st.lists(st.tuples(offset, offset), min_size=2, max_size=9)),
+    shape(
+        "custom",
+        lambda offsets: np.array(offsets),
+        offsets=st.lists(st.tuples(offset, offset), min_size=2, max_size=9),
+    ),
 )
 
 
-@given(images(), st.lists(shapes, min_size=1, max_size=3), st.sampled_from(["none", "u2", "riu2", "ri"]))
+@given(
+    images(),
+    st.lists(shapes, min_size=1, max_size=3),
+    st.sampled_from(["none", "u2", "riu2", "ri"]),
+)
 def test_any_shape_mapping_and_scales_match_the_definition(image, scales, mapping):
-    ours = histogram(image, "lbp", neighbourhood=[settings for settings, _ in scales], mapping=mapping)
-    assert np.array_equal(ours, np.concatenate([definitions.lbp(image, at, mapping) for _, at in scales]))
+    ours = histogram(
+        image, "lbp", neighbourhood=[settings for settings, _ in scales], mapping=mapping
+    )
+    assert np.array_equal(
+        ours, np.concatenate([definitions.lbp(image, at, mapping) for _, at in scales])
+    )
 
 
 @pytest.mark.parametrize("mapping", ["u2", "riu2"])
@@ -64,13 +85,17 @@ def test_up_to_64_points_do_not_overflow(mapping, radius):
 
 def test_a_code_that_can_be_checked_on_paper():
     # Anticlockwise from the right: 5 9 1 1 7 1 1 1 against 5 gives bits 0, 1 and 4.
-    assert code_map(np.array([[1, 1, 9], [7, 5, 5], [1, 1, 1]]), neighbourhood="square").tolist() == [[19]]
+    assert code_map(
+        np.array([[1, 1, 9], [7, 5, 5], [1, 1, 1]]), neighbourhood="square"
+    ).tolist() == [[19]]
 
 
 @pytest.mark.parametrize(("points", "radius"), [(8, 1), (12, 2), (16, 3), (24, 5)])
 def test_scikit_image_agrees_where_there_is_no_tie(points, radius):
     image = texture(1, 0, 80)
-    clear = abs(definitions.neighbours(image, definitions.circle(points, radius))[1]).min(axis=0) > 0.01
+    clear = (
+        abs(definitions.neighbours(image, definitions.circle(points, radius))[1]).min(axis=0) > 0.01
+    )
     assert clear.mean() > 0.5
     for mapping, method in [("riu2", "uniform"), ("none", "default")][: 1 + (points <= 16)]:
         theirs = local_binary_pattern(image, points, radius, method)[radius:-radius, radius:-radius]
@@ -86,7 +111,9 @@ def test_a_gain_and_an_offset_change_no_code(image, scale, gain, offset):
 
 @given(images(), st.sampled_from([4, 8, 12, 16, 24]), radii)
 def test_a_quarter_turn_leaves_the_riu2_histogram(image, points, radius):
-    turns = (histogram(x, "lbp-riu2", points=points, radius=radius) for x in (image, np.rot90(image)))
+    turns = (
+        histogram(x, "lbp-riu2", points=points, radius=radius) for x in (image, np.rot90(image))
+    )
     assert np.array_equal(*turns)
 
 
@@ -122,9 +149,17 @@ def test_float32_changes_under_one_code_in_100_000(real):
     differing = total = 0
     for path in sorted(real("uiuc").rglob("*.jpg"))[::50]:
         image = read_image(path)
-        for name, offsets in ("lbp", definitions.circle(8, 1)), ("slbp", definitions.spiral(8, 0, 0.3)):
-            exact = definitions.code(definitions.s(definitions.neighbours(image, offsets)[1], image))
-            differing, total = differing + (code_map(image, name) != exact).sum(), total + exact.size
+        for name, offsets in (
+            ("lbp", definitions.circle(8, 1)),
+            ("slbp", definitions.spiral(8, 0, 0.3)),
+        ):
+            exact = definitions.code(
+                definitions.s(definitions.neighbours(image, offsets)[1], image)
+            )
+            differing, total = (
+                differing + (code_map(image, name) != exact).sum(),
+                total + exact.size,
+            )
     assert total > 10**7 and differing <= total / 100_000
 
 
@@ -137,7 +172,10 @@ for name in "slbp", "albpf", "clbp", "lbpv", "mrelbp", "multiview-clbp":
 
 def test_a_generic_cpu_gives_the_same_bits():
     command = [sys.executable, "-c", EVERY_KERNEL, IMAGES / "same/grey8.png"]
-    native, generic = (subprocess.check_output(command, env=os.environ | e) for e in ({}, {"NUMBA_CPU_NAME": "generic"}))
+    native, generic = (
+        subprocess.check_output(command, env=os.environ | e)
+        for e in ({}, {"NUMBA_CPU_NAME": "generic"})
+    )
     assert native == generic and len(native.split()) == 6
 
 

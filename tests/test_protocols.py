@@ -14,7 +14,14 @@ from lbpbench.validation import inner_splits
 
 def dataset(sizes, group=lambda k, n: None, digest=lambda k, n: f"{k}-{n}"):
     pairs = [(k, n) for k, size in enumerate(sizes) for n in range(size)]
-    return Dataset("d", Path(), tuple(Sample(f"x/c{k}/{n}.png", Path(), f"c{k}", group(k, n), digest=digest(k, n)) for k, n in pairs))
+    return Dataset(
+        "d",
+        Path(),
+        tuple(
+            Sample(f"x/c{k}/{n}.png", Path(), f"c{k}", group(k, n), digest=digest(k, n))
+            for k, n in pairs
+        ),
+    )
 
 
 def splits(data, name, **parameters):
@@ -32,14 +39,23 @@ def test_the_published_first_split_of_uiuc():
     assert (first.test + 1).tolist() == [1, 16, 20, 24, 27, 31, 32, 34, 35, 36]
 
 
-@given(st.lists(st.integers(4, 30), min_size=2, max_size=4), st.sampled_from([1, 3, 0.01, 0.5, 0.99]), st.integers(0, 99))
+@given(
+    st.lists(st.integers(4, 30), min_size=2, max_size=4),
+    st.sampled_from([1, 3, 0.01, 0.5, 0.99]),
+    st.integers(0, 99),
+)
 def test_random_follows_its_rule(sizes, train, seed):
     data = dataset(sizes)
     for repeat, split in enumerate(splits(data, "random", train=train, repeats=2, seed=seed)):
         for k, size in enumerate(sizes):
-            order = sorted(range(size), key=lambda n: hashlib.sha256(f"{seed}:{repeat}:c{k}/{n}.png".encode()).digest())
+            order = sorted(
+                range(size),
+                key=lambda n: hashlib.sha256(f"{seed}:{repeat}:c{k}/{n}.png".encode()).digest(),
+            )
             count = train if train >= 1 else max(int(train * size), 1)
-            assert (split.train[data.labels[split.train] == k] - sum(sizes[:k])).tolist() == sorted(order[:count])
+            assert (split.train[data.labels[split.train] == k] - sum(sizes[:k])).tolist() == sorted(
+                order[:count]
+            )
 
 
 def test_a_fraction_is_not_lost_to_binary_rounding():
@@ -48,7 +64,9 @@ def test_a_fraction_is_not_lost_to_binary_rounding():
 
 
 def test_identical_files_stay_together_and_the_count_holds():
-    data = dataset([12, 12], digest=lambda k, n: "same" if n == 11 else f"{k}-{n // 2 if n < 4 else n}")
+    data = dataset(
+        [12, 12], digest=lambda k, n: "same" if n == 11 else f"{k}-{n // 2 if n < 4 else n}"
+    )
     for split in splits(data, "random", train=6, repeats=50):
         assert apart(data, split) and np.bincount(data.labels[split.train]).tolist() == [6, 6]
 
@@ -63,9 +81,19 @@ def test_groups_never_straddle_a_split(sizes, count, shared):
 
 def test_released_splits_never_change():
     plain, grouped = dataset([5, 4]), dataset([8, 8], lambda k, n: "abcd"[n // 2])
-    assert [s.test.tolist() for s in splits(plain, "kfold", folds=3)] == [[2, 4, 7], [1, 3, 5], [0, 6, 8]]
-    assert [s.test.tolist() for s in splits(grouped, "kfold", folds=2, seed=1)] == [[0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]]
-    assert [s.test.tolist() for s in splits(grouped, "random", repeats=2)] == [[6, 7, 14, 15], [0, 1, 8, 9]]
+    assert [s.test.tolist() for s in splits(plain, "kfold", folds=3)] == [
+        [2, 4, 7],
+        [1, 3, 5],
+        [0, 6, 8],
+    ]
+    assert [s.test.tolist() for s in splits(grouped, "kfold", folds=2, seed=1)] == [
+        [0, 1, 2, 3, 8, 9, 10, 11],
+        [4, 5, 6, 7, 12, 13, 14, 15],
+    ]
+    assert [s.test.tolist() for s in splits(grouped, "random", repeats=2)] == [
+        [6, 7, 14, 15],
+        [0, 1, 8, 9],
+    ]
 
 
 def test_folds_are_stratified():
@@ -77,7 +105,10 @@ def test_folds_are_stratified():
 def test_each_group_tests_or_trains():
     data = dataset([4, 4], lambda k, n: "ab"[n // 3])
     assert [split.test.tolist() for split in splits(data, "groups")] == [[0, 1, 2, 4, 5, 6], [3, 7]]
-    assert [split.train.tolist() for split in splits(data, "groups", each="train")] == [[0, 1, 2, 4, 5, 6], [3, 7]]
+    assert [split.train.tolist() for split in splits(data, "groups", each="train")] == [
+        [0, 1, 2, 4, 5, 6],
+        [3, 7],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -101,4 +132,7 @@ def test_inner_folds_keep_units_whole_and_every_class_in_training():
     labels, units = np.array([0, 0, 0, 0, 1, 1, 2]), np.array([0, 0, 2, 3, 4, 5, 6])
     folds = inner_splits(labels, units)
     assert sorted(np.concatenate([fold.test for fold in folds])) == [0, 1, 2, 3, 4, 5]
-    assert all(set(labels[f.train]) == {0, 1, 2} and not set(units[f.train]) & set(units[f.test]) for f in folds)
+    assert all(
+        set(labels[f.train]) == {0, 1, 2} and not set(units[f.train]) & set(units[f.test])
+        for f in folds
+    )

@@ -10,7 +10,7 @@ from ..core import Array
 from .base import Examples
 from .vectors import Scorer, Transform, VectorClassifier, unit_length
 
-RIDGE = 0.002  # for each training vector of a class
+RIDGE = 0.0015  # for each training vector of a class
 WIDEST = 0.3  # the share of the dimensions that a class may span
 
 
@@ -31,6 +31,7 @@ class WhitenedSubspace(VectorClassifier):
         variances, turn = np.linalg.eigh(spread.T @ spread)
         typical = variances.sum() / min(self.dimensions, len(mean)) or 1
         whitening = turn / np.sqrt(np.maximum(variances, 0) / typical + self.shrinkage)
+        whitening /= np.sqrt(((reduced @ whitening) ** 2).sum(axis=1).mean()) or 1
         # A class that spans more dimensions than another reconstructs every image better.
         width = min(min(map(len, classes)), max(WIDEST * len(variances), 1))
         bases = [_basis(_embedded(rows @ whitening), width) for rows in classes]
@@ -42,12 +43,14 @@ def _principal_axes(centred: Array, count: int) -> Array:
     few = len(centred) < centred.shape[1]
     powers, vectors = np.linalg.eigh(centred @ centred.T if few else centred.T @ centred)
     kept = np.flatnonzero(powers > powers[-1] * 1e-10)[-count:]
-    return np.asarray(centred.T @ (vectors[:, kept] / np.sqrt(powers[kept])) if few else vectors[:, kept])
+    return np.asarray(
+        centred.T @ (vectors[:, kept] / np.sqrt(powers[kept])) if few else vectors[:, kept]
+    )
 
 
 def _embedded(rows: Array) -> Array:
-    """Unit length, then a constant: a subspace holds -x with x, and two classes centre on ±x."""
-    return np.column_stack([unit_length(rows), np.ones(len(rows))])
+    """A constant, then unit length. A subspace holds -x with x, and two classes centre on ±x."""
+    return unit_length(np.column_stack([rows, np.full(len(rows), 0.5)]))
 
 
 def _basis(rows: Array, width: float) -> Array:
@@ -65,4 +68,4 @@ def _scores(mean: Array, projection: Array, bases: list[Array], rows: Array) -> 
     """Minus the logarithm of each class's residual."""
     embedded = _embedded((rows - mean) @ projection)
     removed = np.column_stack([((embedded @ basis) ** 2).sum(axis=1) for basis in bases])
-    return np.asarray(-np.log(np.maximum((embedded**2).sum(axis=1, keepdims=True) - removed, 1e-12)) / 2)
+    return -np.log(np.maximum(1 - removed, 1e-12)) / 2

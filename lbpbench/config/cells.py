@@ -136,8 +136,13 @@ class Builder:
                 raise UserError("dataset: is missing. Name one, or write dataset: {path: photos}.")
             place = {"path": absolute(given["path"], self.folder)} if "path" in given else {}
             source = Source.build({"name": "own"} | given | place)
-            shown = {k: v for k, v in given.items() if k in ("label", "group")}
-            return {"name": source.title} | shown, source
+            shown = {k: v for k, v in given.items() if k not in ("name", "path", "problem")}
+            # A grid may list folders of one name, so there each goes by its path.
+            by_path = source.name == "own" and not self.settings.keys() & {
+                "dataset",
+                "dataset.path",
+            }
+            return {"name": str(given["path"]) if by_path else source.title} | shown, source
         if kind == "protocol":
             return (
                 given | {"name": Protocol.build(given).name} if "name" in given else given

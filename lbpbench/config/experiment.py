@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -67,6 +68,7 @@ def _expand(
     points, builder = _points(grid, extras), Builder(settings, folder)
     cells = [builder.cell(point, grid) for point in points]
     builder.check_all_used()
+    _refuse_repeats(cells)
     figures = _figures(published.get("figures", {}), ())
     cells = _with_published(cells, list(grid) or ["descriptor"], figures, strict=not overrides)
     labels = {
@@ -131,6 +133,13 @@ def _points(grid: Settings, extras: list[Any]) -> list[Settings]:
         for kind in grid.keys() & set(KINDS) - points[-1].keys():
             raise UserError(f"extra: each cell must name its {kind}, since the grid has several.")
     return points
+
+
+def _refuse_repeats(cells: list[Cell]) -> None:
+    """Two cells under one name would hide each other in a table."""
+    for names, count in Counter(tuple(cell.names().values()) for cell in cells).items():
+        if count > 1:
+            raise UserError(f"grid: the cell {' / '.join(filter(None, names))} is there twice.")
 
 
 def _figures(figures: Any, keys: tuple[str, ...]) -> dict[tuple[str, ...], str]:

@@ -10,14 +10,75 @@ from pathlib import Path
 from ..errors import UserError, some
 
 IMAGES = set(
-    ["png", "apng", "jpg", "jpeg", "jpe", "jfif", "mpo", "tif", "tiff", "bmp", "dib", "gif", "pbm", "pgm", "ppm", "pnm", "ras", "sun", "webp"]
+    [
+        "png",
+        "apng",
+        "jpg",
+        "jpeg",
+        "jpe",
+        "jfif",
+        "mpo",
+        "tif",
+        "tiff",
+        "bmp",
+        "dib",
+        "gif",
+        "pbm",
+        "pgm",
+        "ppm",
+        "pnm",
+        "ras",
+        "sun",
+        "webp",
+    ]
 )
 # Listed like the others, so that they are refused by name and not left out.
 UNREADABLE = set(
-    ["heic", "heif", "avif", "jxl", "jp2", "j2k", "psd", "exr", "hdr", "tga", "dcm", "dng", "cr2", "cr3", "nef", "arw", "raf", "orf", "rw2"]
+    [
+        "heic",
+        "heif",
+        "avif",
+        "jxl",
+        "jp2",
+        "j2k",
+        "psd",
+        "exr",
+        "hdr",
+        "tga",
+        "dcm",
+        "dng",
+        "cr2",
+        "cr3",
+        "nef",
+        "arw",
+        "raf",
+        "orf",
+        "rw2",
+    ]
 )
 NOT_IMAGES = set(
-    ["txt", "md", "rst", "pdf", "html", "csv", "tsv", "xlsx", "json", "yaml", "yml", "xml", "xmp", "aae", "db", "ini", "log", "py", "m", "ipynb"]
+    [
+        "txt",
+        "md",
+        "rst",
+        "pdf",
+        "html",
+        "csv",
+        "tsv",
+        "xlsx",
+        "json",
+        "yaml",
+        "yml",
+        "xml",
+        "xmp",
+        "aae",
+        "db",
+        "ini",
+        "log",
+        "py",
+        "m",
+        "ipynb",
+    ]
 )
 NOT_IMAGES |= set(["mat", "npz", "npy", "tex", "svg", "zip", "tar", "gz", "sha256", "md5"])
 HIDDEN_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}

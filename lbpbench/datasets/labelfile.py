@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+from itertools import product
 from pathlib import Path
 
 from ..core import Sample
@@ -50,6 +51,8 @@ def read_label_file(path: Path) -> list[Sample]:
         for column in COLUMNS:
             if column in header and not cells.get(column):
                 raise UserError(f"{where}: the {column} is missing.")
+            if "\n" in cells.get(column, ""):
+                raise UserError(f"{where}: the {column} runs over several lines; check the quotes.")
         if "split" in header and cells["split"].casefold() not in SIDES:
             raise UserError(f"{where}: the split must be train or test, not '{cells['split']}'.")
         written = os.path.normpath(os.path.expanduser(cells["file"].replace("\\", "/")))
@@ -69,21 +72,25 @@ def read_label_file(path: Path) -> list[Sample]:
 
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """The header, which may have a title above it, and the numbered rows that hold anything."""
-    text = read_text(path)
-    for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+    lines = io.StringIO(read_text(path), newline="").readlines()
+    for (top, line), delimiter in product(enumerate(lines[:100]), ",;\t|"):
+        header = [cell.strip().strip('"').casefold() for cell in line.split(delimiter)]
+        if "file" in header and "label" in header:
+            break
+    else:
+        raise UserError(
+            f"{path} has no header with the columns file and label (group and split are optional)."
         )
-        try:
-            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-        except csv.Error as error:
-            raise UserError(f"{path}, line {reader.line_num}: {error}.") from None
-        for k, (line, row) in enumerate(rows):
-            header = [cell.casefold() for cell in row]
-            if "file" in header and "label" in header:
-                if any(header.count(column) > 1 for column in COLUMNS):
-                    raise UserError(f"{path}, line {line}: a column is named twice.")
-                return header, [(n, cells) for n, cells in rows[k + 1 :] if any(cells)]
-    raise UserError(
-        f"{path} has no header with the columns file and label (group and split are optional)."
-    )
+    # Strict, or a quote left open would swallow the rows below it.
+    reader = csv.reader(lines[top:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows, start = [], top + 1
+    try:
+        for row in reader:
+            rows.append((start, [cell.strip() for cell in row]))
+            start = top + reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"{path}, line {start}: check the quotes ({error}).") from None
+    header = [cell.casefold() for cell in rows[0][1]]
+    if any(header.count(column) != 1 for column in COLUMNS if column in (*COLUMNS[:2], *header)):
+        raise UserError(f"{path}, line {top + 1}: name each column once.")
+    return header, [(number, cells) for number, cells in rows[1:] if any(cells)]

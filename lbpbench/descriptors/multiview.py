@@ -28,7 +28,9 @@ class MultiviewPattern(Descriptor):
 
     has_views = True
 
-    views: int = Field(5, ge=1, le=16, description="Pyramid levels, √2 apart; fewer for small images")
+    views: int = Field(
+        5, ge=1, le=16, description="Pyramid levels, √2 apart; fewer for small images"
+    )
 
     @property
     def rings(self) -> list[Ring]:
@@ -48,7 +50,9 @@ class MultiviewPattern(Descriptor):
 
     def _pyramid(self, plane: Plane) -> Iterator[Plane]:
         def shape(level: int) -> tuple[int, int]:
-            return round(plane.shape[0] / 2 ** (level / 2)), round(plane.shape[1] / 2 ** (level / 2))
+            return round(plane.shape[0] / 2 ** (level / 2)), round(
+                plane.shape[1] / 2 ** (level / 2)
+            )
 
         levels = [k for k in range(32) if k == 0 or min(shape(k)) >= SMALLEST_SIDE]
         small = [k for k in levels if plane.size >> k <= LARGEST_VIEW] or levels[-1:]
@@ -83,12 +87,18 @@ def _counts(view: Plane, radius: int, bright: Array) -> Array:
         points, sums = (ring.taps(view), ring.weights), np.zeros(kernels.LANES)
         skip = 1 + centres.size // MEAN_PIXELS
         sampled = -(-height // skip)
-        kernels.sums.magnitudes(view.pixels, (first, skip * step * stride, sampled, width), *points, sums)
+        kernels.sums.magnitudes(
+            view.pixels, (first, skip * step * stride, sampled, width), *points, sums
+        )
         mean = sums.sum() / max(8 * sampled * width, 1)
         codes = padded(centres.size, np.uint32), padded(centres.size, np.uint32)
         area, out = (first, step * stride, height, width), np.empty(2 * centres.size, np.uint32)
-        kernels.codes.signs_and_magnitudes(view.pixels, area, *points, ring.powers, mean, TIE, *codes)
+        kernels.codes.signs_and_magnitudes(
+            view.pixels, area, *points, ring.powers, mean, TIE, *codes
+        )
         kernels.histograms.completed_and_ternary(*codes, centres.flatten(), out)
         return out
 
-    return mappings.count((bins(ring, radius + k % step) for k, ring in enumerate(_turns(radius))), 400)
+    return mappings.count(
+        (bins(ring, radius + k % step) for k, ring in enumerate(_turns(radius))), 400
+    )

@@ -13,7 +13,9 @@ def resample(image: Array, shape: tuple[int, int], sigma: float) -> Array:
 
     def rows(array: Array, count: int) -> Array:
         out = np.empty((count, array.shape[1]), np.float32)
-        kernels.filters.blend_rows(np.ascontiguousarray(array), *_taps(len(array), count, sigma), out)
+        kernels.filters.blend_rows(
+            np.ascontiguousarray(array), *_taps(len(array), count, sigma), out
+        )
         return out
 
     # Columns are blended as the rows of the transpose. This order transposes the smaller arrays.

@@ -39,7 +39,9 @@ class _Cache(FunctionCache):
         if compiled is not None and compiled.signature.args == tuple(signature):
             return compiled
         if os.read(_UNTOLD, 1):
-            logging.getLogger("lbpbench").info("Compiling kernels for this CPU (once; a few seconds)")
+            logging.getLogger("lbpbench").info(
+                "Compiling kernels for this CPU (once; a few seconds)"
+            )
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

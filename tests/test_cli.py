@@ -1,0 +1,174 @@
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.io import loadmat
+from textures import QUICK, config, save, texture, write_dataset
+
+import lbpbench
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_the_demo_tells_methods_apart_and_says_what_it_is(cli):
+    means = [row["mean"] for row in json.loads(cli("run", "demo", "--format", "json"))]
+    assert (
+        min(means) > 50
+        and max(means) - min(means) > 10
+        and "not a paper's result" in cli("table", "demo")
+    )
+
+
+def test_results_go_to_standard_output_and_no_bar_to_a_pipe(photos, process):
+    done = process("run", photos, *QUICK, "--format", "csv")
+    [row] = rows(done.out)
+    assert (row["dataset"], row["descriptor"], row["classifier"], row["splits"]) == (
+        "photos",
+        "lbp-riu2",
+        "chi-square",
+        "10",
+    )
+    assert (
+        row["protocol"] == "random (train=0.75, repeats=10, seed=0)"
+        and "Extracting" not in done.err
+    )
+
+
+@pytest.mark.parametrize(
+    "command", [["--help"], ["table"], ["run", "photos", "--set", "classifier=svm"]]
+)
+def test_light_commands_import_nothing_heavy(command, photos, cli):
+    cli("run", "photos", "--set", "classifier=svm")
+    trace = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "lbpbench", *command],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.split()[-1] for line in trace.stderr.splitlines()}
+    assert "click" in imported and not imported & {"numba", "sklearn", "scipy", "PIL", "matplotlib"}
+
+
+def test_list_shows_parameters_and_what_is_on_disk(home, cli):
+    write_dataset(home / "data/curet", count=1)
+    listed = cli("list")
+    assert all(
+        part in listed
+        for part in ("curet [on disk]", "uiuc [not on disk]", "b=0.3", "ridge=auto", "uiuc_table")
+    )
+    assert max(map(len, listed.splitlines())) <= 80
+
+
+def test_check_describes_the_images(photos, cli, home):
+    save(photos / "noise/wide.png", texture(0, 99, 40)[:30])
+    report = cli("check", photos)
+    assert all(
+        part in report
+        for part in (
+            "25 images in 3 classes",
+            "9  noise",
+            "32x32 (24), 40x30 (1)",
+            "18 train, 7 test",
+        )
+    )
+    assert not (home / "results").exists()
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        [],
+        QUICK,
+        ["--set", "descriptor=lbp-var", "--set", "classifier={name: svm, C: {choose: [1, 9]}}"],
+    ],
+)
+def test_predict_labels_new_images(method, photos, cli):
+    new = [save(f"new/{kind}.png", texture(kind, 99, 40)) for kind in range(3)]
+    found = rows(cli("predict", photos, *new, *method, "--format", "csv"))
+    assert [(row["file"], row["label"]) for row in found] == [
+        ("new/0.png", "noise"),
+        ("new/1.png", "blobs"),
+        ("new/2.png", "streaks"),
+    ]
+    assert all(
+        row["runner_up"] != row["label"] and float(row["score"]) > float(row["runner_up_score"])
+        for row in found
+    )
+    assert cli("predict", photos, "new", *method).splitlines()[4].split()[:2] == [
+        "new/2.png",
+        "streaks",
+    ]
+
+
+def test_predict_needs_one_method_and_readable_images(photos, refusal):
+    assert "--set descriptor=" in refusal("predict", "demo", photos)
+    assert "gone.png: cannot be opened" in refusal("predict", photos, "gone.png", *QUICK)
+
+
+def test_features_export_in_three_formats(photos, cli, refusal):
+    for suffix in "npz", "mat", "csv":
+        cli("extract", photos, "--set", "descriptor=albpf", "--output", f"out.{suffix}")
+    npz, mat, table = (
+        np.load("out.npz"),
+        loadmat("out.mat", squeeze_me=True),
+        rows(Path("out.csv").read_text()),
+    )
+    assert npz["features"].shape == (24, 34) and npz["files"][8] == "noise/1.png"
+    assert np.array_equal(npz["features"][8], lbpbench.histogram(photos / "noise/1.png", "albpf"))
+    assert all(np.array_equal(npz[key], mat[key]) for key in ("features", "labels", "files"))
+    assert [float(row["f33"]) for row in table] == npz["features"][:, 33].tolist() and table[8][
+        "label"
+    ] == "noise"
+    assert ".npz, .mat or .csv" in refusal("extract", photos, "--output", "out.xlsx")
+
+
+def test_extract_alone_serves_each_config_whose_data_is_there(photos, cli, home):
+    (home / "configs").mkdir()
+    (
+        config("dataset: {path: ../photos}\ndescriptor: lbp", "configs/mine.yml"),
+        config("dataset: uiuc", "configs/other.yaml"),
+    )
+    assert cli("extract") == "mine: cached\nother: skipped, as its data is not on disk\n"
+    assert len(list(home.glob("cache/features/*"))) == 1
+
+
+def test_clearing_the_cache_spares_other_files(photos, cli, home):
+    cli("extract", photos, "--set", "descriptor=lbp", "--cache-dir", ".")
+    mine = config("my notes", "features/notes.txt")
+    assert (
+        cli("cache", "--cache-dir", ".")
+        != cli("cache", "--clear", "--cache-dir", ".")
+        == f"0.0 MB in {home}\n"
+    )
+    assert os.listdir("features") == ["notes.txt"] and Path(mine).exists()
+
+
+def test_a_formula_stays_text_in_every_csv(home, cli):
+    write_dataset(home / "@photos", ["=1+1", "-2", "+3"], count=4)
+    cli("extract", "@photos", *QUICK, "--output", "out.csv")
+    written = [
+        cli("run", "@photos", *QUICK, "--format", "csv", "--measure", "recall"),
+        cli("predict", "@photos", "@photos", *QUICK, "--format", "csv"),
+        *(cli("table", "--export", what) for what in ("splits", "predictions")),
+        Path("out.csv").read_text(),
+    ]
+    for text in written:
+        cells = {cell for row in csv.reader(io.StringIO(text)) for cell in row}
+        assert {"'=1+1", "'-2"} <= cells and not any(
+            cell.startswith(("=", "@", "+")) for cell in cells
+        )
+
+
+@pytest.mark.parametrize("descriptor", ["slbp", "lbp-var", "mrelbp", "mr8", "multiview-clbp"])
+def test_show_draws_a_picture(descriptor, cli):
+    cli("show", save("$x^$.png", texture(1, 0, 64)), "--descriptor", descriptor)
+    assert np.asarray(Image.open(f"$x^$-{descriptor}.png").convert("L")).std() > 20

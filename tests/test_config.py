@@ -1,0 +1,183 @@
+from pathlib import Path
+
+import pytest
+from textures import config
+
+from lbpbench import UserError
+from lbpbench.config.experiment import load
+from lbpbench.config.locate import shipped
+
+CLEAN = "dataset: uiuc\ndescriptor: slbp\nclassifier: chi-square\n"
+
+
+def cells(text, *overrides):
+    return load(config(text), overrides).cells
+
+
+def specs(text, *overrides):
+    return [
+        (c.source.spec, m.descriptor.spec, m.classifier.spec)
+        for c in cells(text, *overrides)
+        for m in c.methods
+    ]
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_shipped_configs_load_by_name(name):
+    experiment = load(name)
+    assert experiment.name == name and experiment.cells
+    assert len({cell.published is None for cell in experiment.cells}) == 1
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.encode("utf-16"),
+        "Dataset: UIUC\ndescriptor: SLBP\nclassifier: Chi-Square",
+        "dataset: {Name: uiuc}\ndescriptor: {name: slbp, B: .30, mapping: None}\nclassifier: chi_square",
+        "---\ndataset: uiuc  # here\ngrid: {descriptor: [&a slbp], classifier: [{<<: {name: chi-square}}]}",
+    ],
+)
+def test_a_config_as_people_save_and_type_it(typed):
+    assert specs(typed) == specs(CLEAN)
+
+
+def test_numbers_mean_what_was_typed():
+    [cell] = cells(
+        'dataset: uiuc\nclassifier: {name: svm, C: 1e-3}\nprotocol: {name: random, seed: 010, train: "30"}'
+    )
+    protocol = cell.protocol_for(None)
+    assert (cell.methods[0].classifier.C, protocol.seed, protocol.train) == (0.001, 10, 30)
+
+
+def test_paths_are_text_and_start_at_the_configs_folder(home, monkeypatch):
+    monkeypatch.setenv("HOME", str(home / "me"))
+    (home / "sub").mkdir()
+    for typed, meant in (
+        ("no", "sub/no"),
+        ("2024", "sub/2024"),
+        ("~/textures", "me/textures"),
+        ("~", "me"),
+    ):
+        assert load(config(f"dataset:\n  path: {typed}", "sub/c.yml")).cells[0].source.path == str(
+            home / meant
+        )
+    assert load("sub/c.yml", ["dataset.path=here"]).cells[0].source.path == str(home / "here")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "8,1 + 16,3",
+        "(8,1)+(16,3)",
+        "[[8, 1], [16, 3]]",
+        "[(8,1), (16,3)]",
+        "[8,1, 16,3]",
+        '["8,1", "16, 3.0"]',
+    ],
+)
+def test_scales_in_any_spelling(typed):
+    [(_, descriptor, _)] = specs(f"dataset: demo\ndescriptor:\n  name: albp\n  scales: {typed}")
+    assert [(shape["points"], shape["radius"]) for shape in descriptor["neighbourhood"]] == [
+        (8, 1),
+        (16, 3),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "parts"),
+    [
+        ("dataset: demo", ["line 2", "'dataset' is given twice"]),
+        ("clasifier: lrc", ["'clasifier'", "Did you mean 'classifier'"]),
+        ("descriptor: slpb", ["descriptor: 'slpb'", "Did you mean 'slbp'"]),
+        ("descriptor: [lbp, slbp]", ["descriptor:", "grid"]),
+        ("descriptor: {name: slbp, b: [1, 2]}", [".b", "grid"]),
+        ("descriptor: {name: slbp, pionts: 8}", ["descriptor.pionts", "Did you mean 'points'"]),
+        ("descriptor: {name: albp, scales: 8,1}", ['scales: "8,1"']),
+        ("descriptor: albp\ngrid: {descriptor.scales: [8,1, 16,3]}", ['"8,1"', "quotes"]),
+        ("descriptor: {name: slbp, scales: '8,2'}", ["lists circles"]),
+        ("descriptor: {name: lbp, mapping: uniform}", ["u2", "nri_uniform", "riu2"]),
+        ("descriptor: {name: lbp, points: 24}", ["16,777,216", "riu2"]),
+        ("descriptor: {name: albpf, align: bets}", ["descriptor.align", "Did you mean 'best'"]),
+        ("descriptor: {name: slbp, b: .nan}", [".b", "number"]),
+        ("descriptor:", ["descriptor: needs a name"]),
+        ("classifier: {name: lrc, ridge: -1}", ["classifier.ridge", "auto"]),
+        ("protocol: {name: random, train: 2.5}", ["protocol.train", "fraction"]),
+        ("protocol: {name: random, sead: 1}", ["protocol.sead", "Did you mean 'seed'"]),
+        ('dataset.path: "D:\\textures\\new"', ["line 2", "backslash", "single quotes"]),
+        ('dataset.path: "D:\\data"', ["line 2", "backslash", "single quotes"]),
+        ("protocol:\n\tname: first", ["line 3", "tab", "spaces"]),
+        ("descriptor: !!python/object/apply:os.getcwd []", ["line 2", "plain values"]),
+        ("descriptor: os.path:join", ["not known"]),
+        ("descriptor: lbp\ngrid: {descriptor: [slbp]}", ["descriptor: is given twice"]),
+        ("grid: {descriptor: lbp}", ["grid.descriptor", "list"]),
+        ("grid: {descriptor: [lbp, LBP]}", ["grid", "twice"]),
+        ("grid: {descriptor: [lbp, slbp], descriptor.b: [1]}", ["descriptor.b: lbp has no such"]),
+        ("grid: {classifier: [lda]}\nextra: [{descriptor: mr8}]", ["must name its classifier"]),
+        ("classifier.C: 3", ["classifier.c: whitened-subspace has no such"]),
+        (
+            "descriptor: lbp\npublished: {figures: {lpb: 80}}",
+            ["published.figures", "Did you mean 'lbp'"],
+        ),
+    ],
+)
+def test_a_mistake_names_the_file_the_key_and_the_remedy(line, parts):
+    with pytest.raises(UserError) as refusal:
+        cells(f"dataset: demo\n{line}")
+    assert all(part in str(refusal.value) for part in ["config.yaml: ", *parts]), refusal.value
+
+
+def test_the_grid_is_a_product_in_order_and_extra_cells_follow():
+    names = [cell.names() for cell in load("curet_table").cells]
+    assert len(names) == 25 and names[-1]["descriptor"] == "mr8"
+    assert [(n["descriptor"], n["descriptor.scales"]) for n in names[3:5]] == [
+        ("var", "8,1 + 16,3 + 24,5"),
+        ("lbp-var", "8,1"),
+    ]
+
+
+def test_an_override_narrows_an_axis_or_goes_to_the_cells_that_have_it():
+    narrowed = load("uiuc_table", ["descriptor=slbp", "classifier.C=5", "protocol.seed=3"]).cells
+    assert [getattr(cell.methods[0].classifier, "C", None) for cell in narrowed] == [
+        None,
+        None,
+        5,
+        None,
+        None,
+    ]
+    assert narrowed[0].protocol_for(None).spec == {
+        "name": "random",
+        "train": 30,
+        "repeats": 10,
+        "seed": 3,
+    }
+    assert narrowed[4].published == "85.64±1.91"
+
+
+def test_a_named_dataset_brings_its_protocol():
+    assert cells("dataset: curet")[0].protocol_for(None).spec == {"name": "first", "train": 23}
+    assert (
+        cells("dataset: kth-tips\nprotocol: random", "protocol.seed=1")[0].protocol_for(None).train
+        == 40
+    )
+    assert cells("dataset: curet\nprotocol: random")[0].protocol_for(None).train == 0.75
+
+
+def test_the_recipe_is_the_default(photos):
+    [method] = load(Path("photos")).cells[0].methods
+    assert (method.descriptor.name, method.classifier.name) == (
+        "multiview-clbp",
+        "whitened-subspace",
+    )
+
+
+def test_candidates_multiply():
+    [cell] = cells(
+        "dataset: demo\ndescriptor: {choose: [lbp, {name: slbp, b: {choose: [0.2, 0.4]}}]}\nclassifier: {name: svm, C: {choose: [1, 9]}}"
+    )
+    assert len(cell.methods) == 6 and cell.methods[-1].picks["descriptor.b"] == "0.4"
+    assert (
+        cell.methods[-1].descriptor.neighbourhood[0].b == 0.4 and cell.methods[-1].classifier.C == 9
+    )

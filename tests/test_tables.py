@@ -1,0 +1,218 @@
+import csv
+import io
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn import metrics
+from textures import PROJECT, QUICK, config, write_dataset
+
+import lbpbench
+from lbpbench.report.statistics import corrected_t
+
+GRID = "dataset: {path: hard}\ngrid: {classifier: [chi-square, lrc], descriptor: [lbp, slbp, lbp-riu2]}\n"
+AWKWARD = ["<script>alert(1)</script>", "a|b", "100%_&#", "liège Łódź", "[x]*{$}^~\\", "布--α"]
+
+
+@pytest.fixture
+def grid(home, cli):
+    write_dataset(home / "hard", "abc", first=3)
+    return json.loads(cli("run", config(GRID), "--format", "json"))
+
+
+@pytest.fixture
+def awkward(home, cli):
+    write_dataset(home / "images", "abcdef", count=3)
+    rows = [
+        [f"images/{c}/{n}.png", name]
+        for c, name in zip("abcdef", AWKWARD, strict=True)
+        for n in (1, 2, 3)
+    ]
+    with open("my_labels.csv", "w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([["file", "label"], *rows])
+    cli("run", "my_labels.csv", *QUICK, "--set", "title=50% of R&D_#1")
+
+
+def markdown_rows(text):
+    lines = [line for line in text.splitlines() if line.startswith("|")]
+    return [
+        [cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]]
+        for line in lines[:1] + lines[2:]
+    ]
+
+
+def test_the_last_axis_gives_the_columns_and_each_rows_best_is_bold(grid, cli):
+    header, *rows = markdown_rows(cli("table", "--format", "markdown"))
+    assert header == ["classifier", "lbp", "slbp", "lbp-riu2"]
+    for row, cells in zip(rows, (grid[:3], grid[3:]), strict=True):
+        best = max(round(cell["mean"], 2) for cell in cells)
+        texts = [(f"{c['mean']:.2f}±{c['std']:.2f}", round(c["mean"], 2) == best) for c in cells]
+        assert row[1:] == [f"**{text}**" if is_best else text for text, is_best in texts]
+
+
+def test_axes_labels_decimals_and_further_columns(grid, cli, refusal):
+    options = "--rows descriptor --label slbp=Spiral --label descriptor=Method --decimals 0 --length --time --bold none"
+    cli("table", "--format", "markdown", *options.split(), "--output", "out/t.md")
+    header, _, spiral, _ = markdown_rows(Path("out/t.md").read_text())
+    assert header == ["Method", "chi-square", "lrc", "length", "ms"]
+    assert spiral[:2] + spiral[3:4] == [
+        "Spiral",
+        f"{grid[1]['mean']:.0f}±{grid[1]['std']:.0f}",
+        "256",
+    ]
+    assert "Did you mean 'descriptor'" in refusal("table", "--rows", "descripter")
+
+
+def test_runs_on_several_datasets_share_a_table(grid, photos, cli):
+    cli("run", photos, *QUICK, "--set", "protocol=first")
+    text = cli("table", "--combine", "--format", "markdown")
+    header, *rows = markdown_rows(text)
+    assert header == ["descriptor", "classifier", "hard", "photos"] and len(rows) == 6
+    assert [row[3] for row in rows] == ["-", "-", "100.00", "-", "-", "-"]
+    assert (
+        "protocol first" in text
+        and "seed=0" in text
+        and text.count(f"lbpbench {lbpbench.__version__}") == 2
+    )
+
+
+def test_published_figures_and_differences(grid, cli):
+    config(GRID + "published: {source: A paper, figures: {lrc: {slbp: 90.5 +- 2}}}")
+    *_, ours, theirs, difference = markdown_rows(
+        cli("run", "config.yaml", "--published", "--format", "markdown")
+    )
+    assert (ours[1], theirs[2:], difference[3]) == (
+        "ours",
+        ["-", "90.5±2", "-"],
+        f"{grid[4]['mean'] - 90.5:+.2f}",
+    )
+
+
+def test_measures_agree_with_scikit_learn_on_the_exported_predictions(home, cli):
+    (
+        write_dataset(home / "hard", "abc", first=3),
+        write_dataset(home / "hard", "a", count=24, first=3),
+    )
+    assert "balanced accuracy in %" in cli("run", "hard", *QUICK)
+    exported = list(csv.DictReader(io.StringIO(cli("table", "--export", "predictions"))))
+    splits = [
+        [
+            [row[key] for row in exported if row["repeat"] == str(k)]
+            for key in ("label", "predicted")
+        ]
+        for k in range(10)
+    ]
+    for measure, theirs in {
+        "accuracy": metrics.accuracy_score,
+        "balanced-accuracy": metrics.balanced_accuracy_score,
+        "macro-f1": lambda *pair: metrics.f1_score(*pair, average="macro"),
+        "recall": lambda *pair: metrics.recall_score(*pair, average=None),
+    }.items():
+        ours = json.loads(cli("table", "--measure", measure, "--format", "json"))
+        values = 100 * np.array([theirs(*split) for split in splits]).reshape(10, -1)
+        assert [row["mean"] for row in ours] == pytest.approx(values.mean(axis=0))
+        assert [row["std"] for row in ours] == pytest.approx(values.std(axis=0, ddof=1))
+    listed = list(csv.DictReader(io.StringIO(cli("table", "--export", "splits"))))
+    assert [row["file"] for row in listed if row["split"] == "test"] == [
+        row["file"] for row in exported
+    ]
+    assert len(listed) == 400
+
+
+def test_each_cell_meets_the_baseline_of_its_own_row(grid, cli):
+    found = json.loads(cli("table", "--against", "LBP", "--format", "json"))
+    assert [row["baseline"] for row in found] == ["chi-square / lbp"] * 2 + ["lrc / lbp"] * 2
+    results = lbpbench.load_run("config").results
+    assert (
+        found[3]["p"]
+        == corrected_t(np.subtract(results[5].accuracies, results[3].accuracies), 1 / 3).p
+    )
+    assert min(row["p_holm"] for row in found) == min(1, 4 * min(row["p"] for row in found))
+    assert (
+        len(json.loads(cli("table", "--against", "lbp", "--against", "lrc", "--format", "json")))
+        == 5
+    )
+    assert "McNemar" in cli("run", "config.yaml", "--set", "protocol=first", "--against", "lbp")
+
+
+def test_different_splits_are_never_paired(grid, refusal):
+    message = refusal(
+        "run", "config.yaml", "--set", "grid.protocol.seed=[0, 1]", "--against", "seed=0"
+    )
+    assert "no baseline on the same images and splits" in message
+
+
+def test_a_wide_table_folds_to_80_columns_without_utf_8(awkward, process):
+    process(
+        "run",
+        "my_labels.csv",
+        "--set",
+        f"grid.descriptor.b={[n / 10 for n in range(1, 10)]}",
+        "--set",
+        "descriptor=slbp",
+    )
+    shown = process("table", "--measure", "recall", PYTHONIOENCODING="ascii")
+    assert shown.status == 0 and max(map(len, shown.out.splitlines())) <= 80
+    assert shown.out.count("+/-") == 6 * 9 + 1 and "li\\xe8ge" in shown.out
+
+
+def test_names_stay_text_in_markdown(awkward, cli):
+    text = cli("table", "--measure", "recall", "--format", "markdown")
+    rows = markdown_rows(text)
+    assert (
+        "<script>" not in text
+        and {len(row) for row in rows} == {2}
+        and [r"a\|b"] in [row[:1] for row in rows]
+    )
+
+
+def pdf_text(*tables):
+    if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
+        pytest.skip("needs pdflatex and pdftotext")
+    config(
+        "\\documentclass{article}\\usepackage{booktabs}\\begin{document}\n"
+        + "".join(tables)
+        + "\\end{document}",
+        "t.tex",
+    )
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "t.tex"],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout[-1500:]
+    return subprocess.check_output(["pdftotext", "-layout", "t.pdf", "-"], encoding="utf-8")
+
+
+def test_names_stay_text_in_latex(awkward, cli):
+    text = pdf_text(cli("table", "--measure", "recall", "--format", "latex"))
+    assert all(
+        part in text
+        for part in (
+            "<script>alert(1)</script>",
+            "a|b",
+            "&#",
+            "50% of R&D",
+            "[x]*{$}",
+            "[U+5E03]--",
+        )
+    )
+
+
+@pytest.mark.parametrize("paper", ["uiuc_table", "curet_table"])
+def test_both_papers_tables_compile(paper, home, cli):
+    write_dataset(home / "hard", "abc", count=4, side=56, first=3)
+    overrides = "--set", "dataset.path=hard", "--set", "protocol.train=3"
+    plain = cli("run", PROJECT / f"configs/{paper}.yaml", *overrides, "--format", "latex")
+    text = pdf_text(
+        plain,
+        *(
+            cli("table", "--format", "latex", *more)
+            for more in (["--published"], ["--against", "LBP"])
+        ),
+    )
+    assert r"\textbf" in plain and r"\toprule" in plain and ("85.64" in text or "77.5" in text)
