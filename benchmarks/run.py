@@ -2,7 +2,7 @@
 
 python benchmarks/run.py [SECTION...]
 
-It needs the extra `benchmark`, and uiuc and curet in LBPBENCH_DATA.
+It needs Linux, the extra `benchmark`, and uiuc and curet in LBPBENCH_DATA.
 """
 
 import os
@@ -194,9 +194,8 @@ if __name__ == "__main__":
         f"{name} {version(name)}"
         for name in ("numpy", "numba", "pillow", "scikit-image", "mahotas")
     )
-    print(
-        f"{available_cores()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}\n"
-    )
+    machine = f"{available_cores()} cores, {platform.machine()}"
+    print(f"{machine}, Python {platform.python_version()}, {libraries}\n")
     print("| Work | lbpbench | Peer | Ratio |\n|---|--:|---|--:|")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LBPBENCH_CACHE"] = str(Path(folder, "cache"))

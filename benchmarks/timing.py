@@ -1,14 +1,16 @@
 """Timing functions and processes."""
 
-import os
 import shutil
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 
 def side_by_side(rounds: int, *functions: Callable[[], object]) -> list[float]:
@@ -23,21 +25,27 @@ def side_by_side(rounds: int, *functions: Callable[[], object]) -> list[float]:
 
 
 def peak_memory(*arguments: object) -> float:
-    """Run Python to its end, and return its peak memory in MB."""
-    # A child's peak counts its parent's at the fork, so a small process stands between.
-    launcher = (
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    """Run Python to its end, and return the most MB that it and its workers held together.
+
+    Pages that the workers share with their parent count once.
+    """
+    process, peak = (
+        psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL),
+        0,
     )
-    command = [sys.executable, "-S", "-c", launcher, sys.executable, *map(str, arguments)]
-    peak = int(subprocess.check_output(command))
-    return peak / (1e6 if sys.platform == "darwin" else 1e3)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = process, *process.children()
+            peak = max(peak, sum(member.memory_full_info().pss for member in family))
+        time.sleep(0.02)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return peak / 1e6
 
 
-def python(*arguments: object, **environment: str) -> None:
+def python(*arguments: object) -> None:
     command = [sys.executable, *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
 @dataclass

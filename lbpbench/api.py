@@ -67,12 +67,10 @@ def load_run(name: PathLike, *, results_dir: PathLike | None = None) -> Run:
 
 def table(*runs: Run, format: str = "text", **options: Any) -> str:
     """As `lbpbench table --combine`, with its options as keywords."""
-    lists = {
-        k: [v]
-        for k, v in options.items()
-        if k in ("rows", "columns", "against") and isinstance(v, str)
-    }
-    return render([runs], format, Options(**options | lists))
+    for key in "rows", "columns", "against":
+        if isinstance(options.get(key), str):
+            options[key] = [options[key]]
+    return render([runs], format, Options(**options))
 
 
 def plane_of(image: Image) -> Plane:

@@ -34,7 +34,7 @@ class Prediction:
 
 
 def predict(experiment: Experiment, images: Sequence[PathLike], bench: Bench) -> list[Prediction]:
-    """Train on every image of the dataset, and label these files, or the images in these folders."""
+    """Train on every image of the dataset, and label these files, or those in these folders."""
     cell = _only(
         experiment, "predict", lambda c: (c.source, [m.classifier.fingerprint for m in c.methods])
     )

@@ -59,7 +59,7 @@ class Cluster(Workers):
                 yield futures.pop(future), result
         except (KilledWorker, CancelledError, OSError) as error:
             raise UserError(
-                f"The cluster at {self.address} failed: {error}\nRun again to resume from the cache."
+                f"The cluster at {self.address} failed: {error}\nRun again to resume."
             ) from error
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .cache import Cache
 from .core import Array, Block, Features, Sample
-from .datasets.base import stamp
+from .datasets.base import unchanged
 from .descriptors.base import Descriptor, Learner
 from .descriptors.plane import Plane
 from .errors import UserError
@@ -165,7 +165,7 @@ def open_plane(sample: Sample) -> Plane:
     if not sample.digest and sample.path.exists() and not sample.path.is_file():
         raise UserError("is not an ordinary file")
     image = read_image(sample.path)
-    if stamp(sample.path) != sample.stamp:  # its features would be filed under the old bytes
+    if not unchanged(sample):  # its features would be filed under the old bytes
         raise UserError("changed during the run")
     return Plane.of(image)
 

@@ -56,7 +56,8 @@ def _read_other(data: bytes) -> tuple[Array, Any]:
         raise
     except Image.UnidentifiedImageError:
         raise UserError(
-            "is not an image that can be read (PNG, JPEG, TIFF, BMP, GIF, PGM/PPM, Sun raster, WebP)"
+            "is not an image that can be read "
+            "(PNG, JPEG, TIFF, BMP, GIF, PGM/PPM, Sun raster, WebP)"
         ) from None
     # The further frames of a camera's MPO file are previews.
     _admit(

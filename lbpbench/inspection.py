@@ -18,7 +18,7 @@ def check(experiment: Experiment, bench: Bench) -> tuple[list[str], list[str]]:
     by_source: dict[Source, list[Cell]] = {}
     for cell in experiment.cells:
         by_source.setdefault(cell.source, []).append(cell)
-    lines, problems = [], []
+    lines, problems = list[str](), list[str]()
     for source, cells in by_source.items():
         with naming(experiment.origin):
             dataset = bench.dataset(source, report_twins=False)
@@ -62,7 +62,8 @@ def _look(samples: Sequence[Sample], border: int, bench: Bench) -> list[tuple[in
 
 
 def _describe(dataset: Dataset, shapes: Counter[tuple[int, int]]) -> Iterator[str]:
-    yield f"{dataset.name}: {len(dataset.samples):,} images in {len(dataset.classes)} classes, at {dataset.root}"
+    sizes = f"{len(dataset.samples):,} images in {len(dataset.classes)} classes"
+    yield f"{dataset.name}: {sizes}, at {dataset.root}"
     yield from dataset.notes
     for label, count in Counter(sample.label for sample in dataset.samples).items():
         yield f"{count:>8,}  {label}"

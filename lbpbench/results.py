@@ -141,8 +141,8 @@ class Run:
 
 
 def latest(folder: Path, origin: str | None = None) -> tuple[Run | None, list[str]]:
-    """The folder's last readable run, of this config file if any is; and the damage met on the way."""
-    damage, fallback = [], None
+    """The last readable run, of this config file if any is; and the damage met on the way."""
+    damage, fallback = list[str](), None
     for path in sorted((folder / "runs").glob("*.json"), reverse=True):
         try:
             if origin in (None, read(path)["origin"]):
@@ -150,4 +150,4 @@ def latest(folder: Path, origin: str | None = None) -> tuple[Run | None, list[st
             fallback = fallback or path
         except UserError as error:
             damage.append(f"{error} It is passed over for an earlier run, if there is one.")
-    return fallback and Run.load(fallback), damage
+    return Run.load(fallback) if fallback else None, damage

@@ -15,7 +15,7 @@ def find_runs(names: Sequence[PathLike], root: Path) -> tuple[list[Run], list[st
     for name in names or [root]:
         path = Path(name).expanduser()
         if path.suffix == ".json" and path.is_file():
-            found = [(Run.load(path.absolute()), list[str]())]
+            found: list[tuple[Run | None, list[str]]] = [(Run.load(path.absolute()), [])]
         else:
             found = [latest(*place) for place in _folders(path, root)]
         if not any(run or passed_over for run, passed_over in found):

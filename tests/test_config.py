@@ -36,8 +36,10 @@ def test_shipped_configs_load_by_name(name):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.encode("utf-16"),
         "Dataset: UIUC\ndescriptor: SLBP\nclassifier: Chi-Square",
-        "dataset: {Name: uiuc}\ndescriptor: {name: slbp, B: .30, mapping: None}\nclassifier: chi_square",
-        "---\ndataset: uiuc  # here\ngrid: {descriptor: [&a slbp], classifier: [{<<: {name: chi-square}}]}",
+        "dataset: {Name: uiuc}\ndescriptor: {name: slbp, B: .30, mapping: None}\n"
+        "classifier: chi_square",
+        "---\ndataset: uiuc  # here\n"
+        "grid: {descriptor: [&a slbp], classifier: [{<<: {name: chi-square}}]}",
     ],
 )
 def test_a_config_as_people_save_and_type_it(typed):
@@ -46,7 +48,8 @@ def test_a_config_as_people_save_and_type_it(typed):
 
 def test_numbers_mean_what_was_typed():
     [cell] = cells(
-        'dataset: uiuc\nclassifier: {name: svm, C: 1e-3}\nprotocol: {name: random, seed: 010, train: "30"}'
+        "dataset: uiuc\nclassifier: {name: svm, C: 1e-3}\n"
+        'protocol: {name: random, seed: 010, train: "30"}'
     )
     protocol = cell.protocol_for(None)
     assert (cell.methods[0].classifier.C, protocol.seed, protocol.train) == (0.001, 10, 30)
@@ -175,7 +178,8 @@ def test_the_recipe_is_the_default(photos):
 
 def test_candidates_multiply():
     [cell] = cells(
-        "dataset: demo\ndescriptor: {choose: [lbp, {name: slbp, b: {choose: [0.2, 0.4]}}]}\nclassifier: {name: svm, C: {choose: [1, 9]}}"
+        "dataset: demo\ndescriptor: {choose: [lbp, {name: slbp, b: {choose: [0.2, 0.4]}}]}\n"
+        "classifier: {name: svm, C: {choose: [1, 9]}}"
     )
     assert len(cell.methods) == 6 and cell.methods[-1].picks["descriptor.b"] == "0.4"
     assert (

@@ -31,7 +31,10 @@ def lay_out(folder, *names):
 
 def test_clutter_is_ignored(photos, caplog):
     clean = listing(path="photos")
-    clutter = ".DS_Store noise/Thumbs.db noise/._1.png __MACOSX/noise/1.png .ipynb_checkpoints/1.png README.txt"
+    clutter = (
+        ".DS_Store noise/Thumbs.db noise/._1.png __MACOSX/noise/1.png "
+        ".ipynb_checkpoints/1.png README.txt"
+    )
     lay_out(photos, *clutter.split())
     assert listing(path="photos") == clean and not caplog.text
 
@@ -236,8 +239,11 @@ def test_an_outex_suite(home):
         config(text, f"suite/001/{name}.txt")
     settings = {"name": "outex", "path": "suite", "problem": 1}
     assert [(name[-5], label, side) for name, label, _, side in listing(**settings)] == [
-        ("0", "canvas001", "train"), ("3", "canvas001", "test"), ("1", "tile005", "train"), ("2", "tile005", "test"),
-    ]  # fmt: skip
+        ("0", "canvas001", "train"),
+        ("3", "canvas001", "test"),
+        ("1", "tile005", "train"),
+        ("2", "tile005", "test"),
+    ]
     assert scan(**settings).notes == ()
     (home / "suite/images/000003.bmp").unlink()
     assert "3 of 4 images" in scan(**settings).notes[0]

@@ -26,7 +26,17 @@ def test_the_classifiers_pass_scikit_learns_checks(estimator, check):
 @pytest.mark.parametrize("estimator", [DescriptorTransformer(), TextureClassifier()], ids=str)
 @pytest.mark.parametrize(
     "check",
-    "estimator_cloneable estimator_repr valid_tag_types mixin_order no_attributes_set_in_init get_params_invariance set_params parameters_default_constructible do_not_raise_errors_in_init_or_set_params".split(),
+    [
+        "estimator_cloneable",
+        "estimator_repr",
+        "valid_tag_types",
+        "mixin_order",
+        "no_attributes_set_in_init",
+        "get_params_invariance",
+        "set_params",
+        "parameters_default_constructible",
+        "do_not_raise_errors_in_init_or_set_params",
+    ],
 )
 def test_those_on_images_pass_the_checks_that_need_no_table(estimator, check):
     getattr(estimator_checks, f"check_{check}")(type(estimator).__name__, estimator)

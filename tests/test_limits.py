@@ -30,7 +30,8 @@ CONFIGS = {
     "refers to itself": "grid: &a [*a]",
     "limit is 100,000": "grid:\n"
     + "".join(axis(f"protocol.{key}", 999) for key in ("seed", "train", "repeats")),
-    "limit is 1,000": f"descriptor: {{name: slbp, a: {{choose: {[*range(999)]}}}, b: {{choose: {[*range(999)]}}}}}",
+    "limit is 1,000": f"descriptor: {{name: slbp, a: {{choose: {[*range(999)]}}}, "
+    f"b: {{choose: {[*range(999)]}}}}}",
     "4,294,967,296": "descriptor: {name: lbp, points: 32}",
     "limit is 262,144": "descriptor: {name: clbp, points: 16, mapping: none}",
     "equal to 64": "descriptor: {name: lbp-riu2, points: 1000000000}",

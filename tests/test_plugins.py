@@ -98,7 +98,10 @@ def test_a_config_cannot_load_a_plugin(refusal):
     ],
 )
 def test_a_faulty_descriptor_is_explained(body, cause, photos, refusal):
-    code = f"import lbpbench\n@lbpbench.register('bad')\nclass Bad(lbpbench.VectorDescriptor):\n def vector(self, image): return {body}"
+    code = (
+        f"import lbpbench\n@lbpbench.register('bad')\nclass Bad(lbpbench.VectorDescriptor):\n"
+        f" def vector(self, image): return {body}"
+    )
     assert cause in refusal(
         "run", photos, "--plugin", config(code, "my.py"), "--set", "descriptor=bad"
     )

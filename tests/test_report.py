@@ -1,3 +1,4 @@
+import html
 import shutil
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def test_the_page_opens_offline_and_names_stay_text(swept, cli, home):
         pytest.skip("needs chromium on the PATH")
     from playwright.sync_api import sync_playwright
 
-    cli("report", "--against", "chi-square")
+    cli("report", "--against", "chi-square", "--focus", "b=0.1")
     trouble, requests = [], []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -70,8 +71,6 @@ def test_the_page_is_made_without_the_images_and_never_shows_changed_ones(swept,
 
 
 def test_the_config_on_the_page_repeats_the_run(swept, cli):
-    import html
-
     cli("report")
     shown = html.unescape(Path("report.html").read_text().split("<pre>")[2].split("</pre>")[0])
     assert cli("run", config(shown, "again.yaml"), "--format=csv") == cli(

@@ -23,7 +23,9 @@ def pause(stage, after):
     calls[stage] += 1
     with open("log", "a") as log:
         log.write(stage + "\\n")
-    while calls[stage] > after and os.path.exists(f"hold-{stage}"):
+    for _ in range(2000):
+        if calls[stage] <= after or not os.path.exists(f"hold-{stage}"):
+            break
         with open("holding", "a") as file:
             print(os.getpid(), file=file)
         time.sleep(0.05)
@@ -55,7 +57,7 @@ def start(*arguments):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline

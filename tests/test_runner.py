@@ -74,8 +74,14 @@ def test_an_image_edited_during_the_run_is_not_cached_under_its_old_bytes(hard, 
 
 def test_no_parameter_returns_an_old_result(hard, home):
     base = {"descriptor": {"name": "albpf", "neighbourhood": "spiral"}, "classifier": "g-test"}
-    changes = "descriptor.b=0.5 descriptor.points=6 descriptor.mapping=u2 descriptor.normalise=10/20 descriptor.c1=9 "
-    changes += "descriptor.align=best classifier.model=image protocol.seed=1 protocol.train=3 dataset.exclude=1.png"
+    changes = (
+        "descriptor.b=0.5 descriptor.points=6 descriptor.mapping=u2 "
+        "descriptor.normalise=10/20 descriptor.c1=9 "
+    )
+    changes += (
+        "descriptor.align=best classifier.model=image protocol.seed=1 protocol.train=3 "
+        "dataset.exclude=1.png"
+    )
     keys = {run(base)[0].entry["cell"]}
     for k, change in enumerate(changes.split()):
         warm = run(base, overrides=[change])

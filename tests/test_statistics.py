@@ -47,5 +47,4 @@ def test_equal_methods_are_told_apart_at_about_the_nominal_rate():
             differences.append(np.subtract(*(guesses == labels[test]).mean(axis=1)))
         corrected.append(corrected_t(np.array(differences), 1 / 3).p < 0.05)
         plain.append(stats.ttest_1samp(differences, 0).pvalue < 0.05)
-    print(np.mean(corrected), np.mean(plain))
     assert np.mean(corrected) < 0.075 and np.mean(plain) > 0.2

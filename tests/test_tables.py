@@ -14,7 +14,10 @@ from textures import PROJECT, QUICK, config, write_dataset
 import lbpbench
 from lbpbench.report.statistics import corrected_t
 
-GRID = "dataset: {path: hard}\ngrid: {classifier: [chi-square, lrc], descriptor: [lbp, slbp, lbp-riu2]}\n"
+GRID = (
+    "dataset: {path: hard}\n"
+    "grid: {classifier: [chi-square, lrc], descriptor: [lbp, slbp, lbp-riu2]}\n"
+)
 AWKWARD = ["<script>alert(1)</script>", "a|b", "100%_&#", "liège Łódź", "[x]*{$}^~\\", "布--α"]
 
 
@@ -55,7 +58,10 @@ def test_the_last_axis_gives_the_columns_and_each_rows_best_is_bold(grid, cli):
 
 
 def test_axes_labels_decimals_and_further_columns(grid, cli, refusal):
-    options = "--rows descriptor --label slbp=Spiral --label descriptor=Method --decimals 0 --length --time --bold none"
+    options = (
+        "--rows descriptor --label slbp=Spiral --label descriptor=Method --decimals 0 "
+        "--length --time --bold none"
+    )
     cli("table", "--format", "markdown", *options.split(), "--output", "out/t.md")
     header, _, spiral, _ = markdown_rows(Path("out/t.md").read_text())
     assert header == ["Method", "chi-square", "lrc", "length", "ms"]

@@ -12,7 +12,7 @@ QUICK = "--set", "descriptor=lbp-riu2", "--set", "classifier=chi-square"
 
 
 def texture(kind, seed, side=32):
-    """Kinds 0, 1 and 2 are noise, blobs and streaks. Further kinds are ever harder to tell apart."""
+    """Kinds 0, 1 and 2 are noise, blobs and streaks. Further kinds are hard to tell apart."""
     noise = np.random.default_rng([kind, seed]).normal(size=(side, side))
     smooth = ndimage.gaussian_filter(
         noise, [0, 1.5, (0.3, 4)][kind] if kind < 3 else 0.4 + kind / 40

@@ -20,7 +20,7 @@ class _Wrapped(VectorClassifier):
     def fit_vectors(self, vectors: Array, training: Examples) -> tuple[Scorer, dict[str, Any]]:
         from sklearn.base import clone
 
-        given = {k: v for k, v in self if k not in VectorClassifier.model_fields}
+        given = {key: getattr(self, key) for key in self.parameters() if key != "transform"}
         try:
             estimator = clone(self.prototype).set_params(**given)
             # An unseeded estimator would give another figure on each run.
@@ -47,7 +47,7 @@ def wrap(estimator: Any) -> type[VectorClassifier]:
     """A classifier whose parameters are the estimator's plain ones."""
     if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
         raise UserError(
-            "register takes a VectorDescriptor or Neighbourhood class, or a scikit-learn classifier."
+            "register takes a VectorDescriptor, a Neighbourhood or a scikit-learn classifier."
         )
     fields: dict[str, Any] = {
         key: (Annotated[Any, BeforeValidator(_typed)], Field(value))

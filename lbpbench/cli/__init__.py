@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from typing import NoReturn
 
 import click
@@ -23,7 +24,11 @@ def lbpbench() -> None:
     """
     import logging
 
-    logging.basicConfig(format="%(message)s", level=logging.CRITICAL)
+    # Only our own messages: what a library logs reaches the user as the error that it causes.
+    handler = logging.StreamHandler()
+    handler.addFilter(logging.Filter("lbpbench"))
+    logging.basicConfig(format="%(message)s", handlers=[handler])
+    warnings.filterwarnings("ignore", module="PIL")
     logging.getLogger("lbpbench").setLevel(logging.INFO)
 
 

@@ -89,10 +89,11 @@ class Source(Component):
         )
         if self.exclude:
             notes.append(f"Without the files that match {', '.join(self.exclude)}.")
-        return Dataset(self.title, root, tuple(samples), tuple(notes))
+        folder = root if root.is_dir() else root.parent
+        return Dataset(self.title, folder, tuple(samples), tuple(notes))
 
     def kept(self, names: Sequence[str]) -> list[bool]:
-        """Which names no `exclude` pattern matches, as a whole or by a file's or a folder's name."""
+        """Which names no `exclude` pattern matches, whole or by a file's or a folder's name."""
         kept = [True] * len(names)
         for given in self.exclude:
             pattern = nfc(given).replace("\\", "/").removeprefix("./").strip("/")
@@ -127,10 +128,11 @@ def search(key: str, pattern: str, names: Sequence[str]) -> list[str]:
     return found
 
 
-def stamp(path: Path) -> tuple[int, int]:
-    """Changes when the file does."""
-    status = os.stat(path)
-    return status.st_size, status.st_mtime_ns
+def unchanged(sample: Sample) -> bool:
+    """Whether the file still has the bytes that it was hashed with."""
+    status = os.stat(sample.path)
+    untouched = (status.st_size, status.st_mtime_ns) == sample.stamp
+    return untouched or hashed(sample).digest == sample.digest
 
 
 def hashed(sample: Sample) -> Sample:

@@ -12,7 +12,7 @@ from ..storage import Places, writing
 from .base import Source
 
 TEXTURES = ("brick", "grass", "gravel")
-IMAGES, SIDE = 40, 40
+IMAGES, SIDE = 40, 56
 
 
 class Demo(Source):

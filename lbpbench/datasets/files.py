@@ -9,79 +9,16 @@ from pathlib import Path
 
 from ..errors import UserError, some
 
-IMAGES = set(
-    [
-        "png",
-        "apng",
-        "jpg",
-        "jpeg",
-        "jpe",
-        "jfif",
-        "mpo",
-        "tif",
-        "tiff",
-        "bmp",
-        "dib",
-        "gif",
-        "pbm",
-        "pgm",
-        "ppm",
-        "pnm",
-        "ras",
-        "sun",
-        "webp",
-    ]
+_IMAGES = re.compile(
+    "a?png|jpe?g|jpe|jfif|mpo|tiff?|bmp|dib|gif|p[bgpn]m|ras|sun|webp|"
+    # These cannot be read. They are listed so that they are refused by name, and not left out.
+    "hei[cf]|avif|jxl|jp2|j2k|psd|exr|hdr|tga|dcm|dng|cr[23]|nef|arw|raf|orf|rw2"
 )
-# Listed like the others, so that they are refused by name and not left out.
-UNREADABLE = set(
-    [
-        "heic",
-        "heif",
-        "avif",
-        "jxl",
-        "jp2",
-        "j2k",
-        "psd",
-        "exr",
-        "hdr",
-        "tga",
-        "dcm",
-        "dng",
-        "cr2",
-        "cr3",
-        "nef",
-        "arw",
-        "raf",
-        "orf",
-        "rw2",
-    ]
+_NOT_IMAGES = re.compile(
+    "txt|md|rst|pdf|html|[ct]sv|xlsx|json|ya?ml|xml|xmp|aae|db|ini|log|py|m|ipynb|mat|np[yz]|"
+    "tex|svg|zip|tar|gz|sha256|md5|readme|licen[cs]e|.*~"
 )
-NOT_IMAGES = set(
-    [
-        "txt",
-        "md",
-        "rst",
-        "pdf",
-        "html",
-        "csv",
-        "tsv",
-        "xlsx",
-        "json",
-        "yaml",
-        "yml",
-        "xml",
-        "xmp",
-        "aae",
-        "db",
-        "ini",
-        "log",
-        "py",
-        "m",
-        "ipynb",
-    ]
-)
-NOT_IMAGES |= set(["mat", "npz", "npy", "tex", "svg", "zip", "tar", "gz", "sha256", "md5"])
-HIDDEN_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_HIDDEN = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 
 
 def nfc(text: str) -> str:
@@ -99,9 +36,9 @@ def image_files(root: Path) -> list[tuple[str, Path]]:
     images, others = [], []
     for name, path in _walk(str(root), "", (os.path.realpath(root),)):
         stem, _, suffix = name.rpartition("/")[2].casefold().rpartition(".")
-        if stem and suffix in IMAGES | UNREADABLE:
+        if stem and _IMAGES.fullmatch(suffix):
             images.append((nfc(name), Path(path)))
-        elif suffix not in NOT_IMAGES | {"readme", "license", "licence"} and not name.endswith("~"):
+        elif not _NOT_IMAGES.fullmatch(suffix):
             others.append(name)
     if others:
         message = "Left out, as not named like images (.png, .jpg ...): %s in %s"
@@ -115,7 +52,7 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[st
     except OSError as error:
         raise UserError(f"Cannot list {folder}: {error.strerror}.") from error
     for entry in entries:
-        if entry.name.startswith(".") or entry.name in HIDDEN_FOLDERS:
+        if entry.name.startswith(".") or entry.name in _HIDDEN:
             continue
         # os.path.isdir, unlike the entry's own test, does not raise on a link to itself.
         if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):

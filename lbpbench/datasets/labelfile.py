@@ -73,14 +73,7 @@ def read_label_file(path: Path) -> list[Sample]:
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """The header, which may have a title above it, and the numbered rows that hold anything."""
     lines = io.StringIO(read_text(path), newline="").readlines()
-    for (top, line), delimiter in product(enumerate(lines[:100]), ",;\t|"):
-        header = [cell.strip().strip('"').casefold() for cell in line.split(delimiter)]
-        if "file" in header and "label" in header:
-            break
-    else:
-        raise UserError(
-            f"{path} has no header with the columns file and label (group and split are optional)."
-        )
+    top, delimiter = _header(path, lines)
     # Strict, or a quote left open would swallow the rows below it.
     reader = csv.reader(lines[top:], delimiter=delimiter, skipinitialspace=True, strict=True)
     rows, start = [], top + 1
@@ -94,3 +87,14 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
     if any(header.count(column) != 1 for column in COLUMNS if column in (*COLUMNS[:2], *header)):
         raise UserError(f"{path}, line {top + 1}: name each column once.")
     return header, [(number, cells) for number, cells in rows[1:] if any(cells)]
+
+
+def _header(path: Path, lines: list[str]) -> tuple[int, str]:
+    """The header's index, and what separates its cells."""
+    for (top, line), delimiter in product(enumerate(lines[:100]), ",;\t|"):
+        cells = [cell.strip().strip('"').casefold() for cell in line.split(delimiter)]
+        if "file" in cells and "label" in cells:
+            return top, delimiter
+    raise UserError(
+        f"{path} has no header with the columns file and label (group and split are optional)."
+    )

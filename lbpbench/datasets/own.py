@@ -12,7 +12,7 @@ from .labelfile import SIDES, read_label_file
 
 
 class OwnImages(Source):
-    """Class folders, classes in the files' names, or a label file. Used when only `path` is given."""
+    """Class folders, classes in the files' names, or a label file: any `path` with no name."""
 
     path: str = Field(description="A folder, or a CSV file with the columns file and label")
     label: Pattern | None = Field(None, description="A pattern that finds the class in a path")

@@ -22,7 +22,7 @@ class MedianRobustPattern(Descriptor):
     levels: int = Field(4, ge=1, le=8, description="The number of rings, at radii 2, 4, 6 ...")
 
     @cached_property
-    def rings(self) -> list[Ring]:  # type: ignore[override]
+    def rings(self) -> list[Ring]:
         return [circle(self.points, 2 * k).ring for k in range(1, self.levels + 1)]
 
     def describe(self, plane: Plane, state: State) -> list[Block]:

@@ -23,8 +23,8 @@ STRIP = 1 << 16
 SMALL = 1 << 19
 """Up to this many pixels, descriptors share work arrays as large as the image."""
 
-# Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise it hands each
-# image's work arrays back to the system, and faulting them in again costs more than the kernels.
+# Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise it returns
+# each image's work arrays to the system, and faulting them in again costs more than the kernels.
 np.empty(30 << 20, np.uint8)
 
 

@@ -14,7 +14,7 @@ Offsets = tuple[tuple[float, float], ...]
 
 
 class Ring:
-    """Get one from `ring_of`: equal offsets then give the same object, so it can key shared work."""
+    """Get one from `ring_of`: equal offsets then give one object, which can key shared work."""
 
     def __init__(self, offsets: Offsets) -> None:
         self.offsets, self.points = offsets, len(offsets)

@@ -30,14 +30,12 @@ def compare(layout: Layout) -> list[Comparison]:
     pairs = []
     for entry in (entry for entry in layout.entries if entry not in baselines):
         paired = [b for b in baselines if _same_splits(b.result, entry.result)]
-        matches = [b for b in paired if b.place(others) == entry.place(others)] or paired
-        if len(matches) != 1:
-            cause = "fits several baselines. Give --against once more to name one"
-            raise UserError(
-                f"--against: {layout.describe(entry)} "
-                f"{cause if matches else 'has no baseline on the same images and splits'}."
-            )
-        pairs.append((entry, matches[0]))
+        if not paired:
+            name = layout.describe(entry)
+            raise UserError(f"--against: {name} has no baseline on the same images and splits.")
+        # An extra cell has no baseline in its own row or column, so it meets each.
+        alike = [b for b in paired if b.place(others) == entry.place(others)]
+        pairs += [(entry, baseline) for baseline in alike or paired]
     if not pairs:
         raise UserError("--against: the table has no other cell to compare with the baseline.")
     tests = [_test(entry.result, baseline.result, _measure(layout)) for entry, baseline in pairs]

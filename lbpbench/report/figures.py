@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib.colors import PowerNorm
@@ -62,10 +63,10 @@ def curves(layout: Layout) -> Iterator[tuple[str, Figure]]:
         for entry in sorted(entries, key=position.__getitem__):
             lines.setdefault(layout.describe(entry, others), []).append(entry)
         figure = Figure((8, 4))
-        axes, handles = figure.subplots(), []
+        axes, handles = figure.subplots(), list[Any]()
         for k, line in enumerate(list(lines.values())[:MOST_CURVES]):
             means, spreads = [e.result.mean for e in line], [e.result.std or 0 for e in line]
-            look = {"color": COLOURS[k % len(COLOURS)], "marker": MARKERS[k % len(MARKERS)]}
+            look: Any = {"color": COLOURS[k % len(COLOURS)], "marker": MARKERS[k % len(MARKERS)]}
             handles.append(
                 axes.errorbar(
                     [position[e] for e in line], means, spreads, capsize=2, markersize=4, **look
@@ -117,23 +118,21 @@ def confusions(result: Result) -> Figure:
 
 def neighbourhoods(layout: Layout) -> Figure | None:
     """Each distinct neighbourhood once, under the names of the descriptors that use it."""
-    users: dict[str, tuple[list[list[list[float]]], dict[str, None]]] = {}
-    axes_of_descriptor = [axis for axis in layout.axes if axis.startswith("descriptor")]
+    users: dict[str, tuple[Any, list[Entry]]] = {}
     for entry in layout.entries:
         for scales in filter(None, entry.result.record["neighbourhoods"]):
-            users.setdefault(str(scales), (scales, {}))[1][
-                layout.describe(entry, axes_of_descriptor)
-            ] = None
+            users.setdefault(str(scales), (scales, []))[1].append(entry)
     shapes = list(users.values())[:MOST_SHAPES]
     if not shapes:
         return None
     across = min(len(shapes), 4)
     down = -(-len(shapes) // across)
-    figure = Figure((2.2 * across, 2.6 * down))
-    for k, (scales, names) in enumerate(shapes):
+    figure = Figure((2.4 * across, 3 * down))
+    own_axes = [axis for axis in layout.axes if axis.startswith("descriptor")]
+    for k, (scales, entries) in enumerate(shapes):
         axes = figure.add_subplot(down, across, k + 1)
         draw_neighbourhood(axes, scales)
-        axes.set_title(
-            textwrap.fill(shortened(", ".join(names), 200), 30, max_lines=3, placeholder=" …")
-        )
+        names = (dict.fromkeys(layout.describe(e, [axis]) for e in entries) for axis in own_axes)
+        lines = (shortened(", ".join(filter(None, listed)), 60) for listed in names)
+        axes.set_title("\n".join(textwrap.fill(line, 32) for line in lines if line))
     return figure

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from itertools import product
 
 from .sheet import Figure, Sheet
-from .text import aligned, escaped, printable
+from .text import aligned, column_blocks, escaped, printable
 
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -46,6 +47,10 @@ _ACCENTS = dict(
 )
 
 
+# Each size, with the characters and the rows that fit on a page of the article class.
+_SIZES = (r"\small", 70, 36), (r"\footnotesize", 77, 44), (r"\scriptsize", 84, 54)
+
+
 def _latex_character(character: str) -> str:
     """Only what pdflatex can set with no font package; anything else is shown by its number."""
     if character in _LATEX:
@@ -61,7 +66,7 @@ def _latex_character(character: str) -> str:
 
 
 def latex(sheet: Sheet) -> str:
-    """A table environment. It needs the booktabs package and no other."""
+    """A table environment, or several if no size fits a page. It needs only booktabs."""
 
     def escape(raw: str) -> str:
         characters = unicodedata.normalize("NFC", printable(raw))
@@ -71,16 +76,30 @@ def latex(sheet: Sheet) -> str:
         number = re.sub(r"(?<![\w{])-(?=\d)", "$-$", escape(figure.text))
         return f"\\textbf{{{number}}}" if figure.best else number
 
-    cells = aligned(escaped(sheet, escape, show), len(sheet.stubs))
-    header, *body = (" & ".join(row) + r" \\" for row in cells)
-    shape = "l" * len(sheet.stubs) + "r" * len(sheet.columns)
-    notes = "\\par\n".join(map(escape, sheet.notes))
-    lines = [
-        r"\begin{table}",
-        r"\centering",
-        f"\\caption{{{escape(sheet.title)}}}",
-        r"\smallskip\small",
-    ]
-    lines += [f"\\begin{{tabular}}{{{shape}}}", r"\toprule", header, r"\midrule", *body]
-    lines += [r"\bottomrule", r"\end{tabular}", f"\\par\\smallskip{{\\footnotesize {notes}\\par}}"]
-    return "\n".join([*lines, r"\end{table}"]) + "\n"
+    stubs, plain = len(sheet.stubs), escaped(sheet, str, lambda figure: figure.text)
+    lengths = [max(map(len, column)) + 2 for column in zip(*plain, strict=True)]
+    fitting = [s for s in _SIZES if sum(lengths) <= s[1] and len(sheet.rows) <= s[2]]
+    size, room, most = fitting[0] if fitting else _SIZES[-1]
+    head, *body = aligned(escaped(sheet, escape, show), stubs)
+    parts = list(product(column_blocks(lengths, stubs, room), range(0, len(body), most)))
+    lines = []
+    for number, (block, top) in enumerate(parts, 1):
+        rows = [head, *body[top : top + most]]
+        set_rows = [" & ".join(row[k] for k in block) + r" \\" for row in rows]
+        part = f" (part {number} of {len(parts)})" * (len(parts) > 1)
+        lines += [r"\begin{table}", r"\centering", f"\\caption{{{escape(sheet.title)}{part}}}"]
+        lines += [f"\\smallskip{size}\\setlength{{\\tabcolsep}}{{4pt}}"]
+        lines += [f"\\begin{{tabular}}{{{'l' * stubs}{'r' * (len(block) - stubs)}}}"]
+        lines += [
+            r"\toprule",
+            set_rows[0],
+            r"\midrule",
+            *set_rows[1:],
+            r"\bottomrule",
+            r"\end{tabular}",
+        ]
+        if number == len(parts) and sheet.notes:
+            notes = "\\par\n".join(map(escape, sheet.notes))
+            lines.append(f"\\par\\smallskip{{\\scriptsize {notes}\\par}}")
+        lines.append(r"\end{table}")
+    return "\n".join(lines) + "\n"

@@ -13,6 +13,7 @@ from ..datasets.labelfile import locate
 from ..errors import UserError
 from ..images import read_image
 from ..results import Result
+from .measures import confusion
 
 SIDE = 160
 
@@ -34,11 +35,11 @@ def worst(result: Result, root: Path, most: int = 12) -> list[Mistake]:
         tested.update(split["test"])
         for k in np.flatnonzero(truths != given):
             wrong.setdefault(split["test"][k], Counter())[int(given[k])] += 1
-    # Among equals, one of each pair of classes before a second of any.
-    rank, seen = {}, Counter[tuple[int, int]]()
+    # Among equals, one of each pair of classes before a second of any, the most confused first.
+    rank, confused, seen = {}, confusion(result), Counter[tuple[int, int]]()
     for i in sorted(wrong):
         pair = data["labels"][i], wrong[i].most_common(1)[0][0]
-        rank[i] = -wrong[i].total(), tested[i], seen[pair]
+        rank[i] = -wrong[i].total(), tested[i], seen[pair], -confused[pair]
         seen[pair] += 1
     examples = {data["labels"][i]: i for i in reversed(data["splits"][0]["train"])}
 

@@ -35,8 +35,9 @@ def _origins(layout: Layout) -> Iterator[str]:
             first = next(iter(trials.values()))
             protocols = " or ".join(dict.fromkeys(r.names["protocol"] for r in trials.values()))
             sizes = f"{len(first.data['files']):,} images, {len(first.data['classes'])} classes"
+            protocols += _training(first) if len(trials) == 1 else ""
             yield (
-                f"{dataset} ({sizes}); protocol {protocols}{_training(first) if len(trials) == 1 else ''}; "
+                f"{dataset} ({sizes}); protocol {protocols}; "
                 f"lbpbench {manifest['version']}, {manifest['date']}{overrides}"
             )
 

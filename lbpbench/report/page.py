@@ -36,7 +36,7 @@ def report(
     def embed(name: str, figure: Figure | None) -> str | None:
         if figure is not None and form:
             files[f"{len(files) + 1:02}-{name}.{form}"] = encoded(figure, form)
-        return figure and _address("svg+xml", encoded(figure, "svg"))
+        return _address("svg+xml", encoded(figure, "svg")) if figure else None
 
     with style():
         sections = [_section(runs, options, focus, embed) for runs in groups]
@@ -113,7 +113,7 @@ def _recipe(run: Run) -> dict[str, Any]:
 
 
 class _Untyped(yaml.SafeDumper):
-    """Puts no quotes around numbers: a config's values are all text until a parameter reads them."""
+    """Puts no quotes around numbers: a config's values are text until a parameter reads them."""
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         return yaml.resolver.BaseResolver.resolve(self, kind, value, (False, False))

@@ -33,7 +33,7 @@ def corrected_t(differences: Array, tests_per_training_image: float) -> Differen
 def mcnemar(gains: int, losses: int, images: int) -> Difference:
     """The exact test on the images that only one method labels right.
 
-    The interval is Agresti and Min's (2005): Wald's, after adding a half to each of the four counts.
+    The interval is Agresti and Min's (2005): Wald's, with a half added to all four counts.
     """
     p = min(1.0, 2 * float(special.bdtr(min(gains, losses), gains + losses, 0.5)))
     total, lead = images + 2, gains - losses

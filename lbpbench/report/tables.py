@@ -25,13 +25,10 @@ def sheets(layout: Layout) -> list[Sheet]:
         raise UserError(f"--published: the config of {layout.title} has no published figures.")
     if layout.options.published and measure not in (None, "accuracy"):
         raise UserError("--published compares accuracies, so it goes with no other --measure.")
-    if measure or not any(uneven(entry.result) for entry in layout.entries):
-        return [_sheet(layout, measure or "accuracy", notes(layout))]
-    reason = "The classes are uneven. Balanced accuracy gives each the same weight."
-    return [
-        _sheet(layout, "accuracy", []),
-        _sheet(layout, "balanced-accuracy", [reason, *notes(layout)]),
-    ]
+    shown = [measure or "accuracy"]
+    if not measure and any(uneven(entry.result) for entry in layout.entries):
+        shown.append("balanced-accuracy")
+    return [_sheet(layout, each) for each in shown]
 
 
 def caption(layout: Layout, measure: str) -> str:
@@ -43,7 +40,7 @@ def caption(layout: Layout, measure: str) -> str:
     return f"{layout.title}: {what[0].lower()}{what[1:]}" + (f"; {fixed}" if fixed else "")
 
 
-def _sheet(layout: Layout, measure: str, footer: list[str]) -> Sheet:
+def _sheet(layout: Layout, measure: str) -> Sheet:
     options, (columns, grid, remarks) = layout.options, _grid(layout)
     figures = {entry: summary(by_split(entry.result, measure)) for entry in layout.entries}
     best = _best(layout, grid, {entry: mean for entry, (mean, _) in figures.items()})
@@ -54,7 +51,7 @@ def _sheet(layout: Layout, measure: str, footer: list[str]) -> Sheet:
         lines["published"] = lambda entry: Figure(entry.result.entry["published"] or "-")
         lines["difference"] = lambda entry: Figure(_gap(entry.result, options.decimals))
         remarks += [f"Published: {c}" for run in layout.runs if (c := run.manifest["citation"])]
-    costs = {}
+    costs: dict[str, list[str]] = {}
     if options.length:
         costs |= _cost_columns("length", columns, grid, lambda record: f"{record['length']:,}")
     if options.time:
@@ -69,7 +66,7 @@ def _sheet(layout: Layout, measure: str, footer: list[str]) -> Sheet:
             rows.append((stub + [line] * (len(lines) > 1), row))
     stubs = [layout.heading(axis) for axis in layout.row_axes] + [""] * (len(lines) > 1)
     return Sheet(
-        caption(layout, MEASURES[measure]), stubs, [*columns, *costs], rows, remarks + footer
+        caption(layout, MEASURES[measure]), stubs, [*columns, *costs], rows, remarks + notes(layout)
     )
 
 

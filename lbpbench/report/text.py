@@ -68,7 +68,7 @@ def text(sheet: Sheet, width: int = 80, encoding: str = "utf-8", bold: bool = Fa
             "  ".join(f"\x1b[1m{line[k]}\x1b[0m" if k in marks else line[k] for k in block).rstrip()
             for line, marks in zip(lines, best, strict=True)
         )
-        for block in _blocks([_width(cell) + 2 for cell in lines[0]], stubs, width + 2)
+        for block in column_blocks([_width(cell) + 2 for cell in lines[0]], stubs, width + 2)
     ]
     above, below = (
         "\n".join(textwrap.fill(escape(line), width, subsequent_indent="  ") for line in paragraph)
@@ -77,7 +77,8 @@ def text(sheet: Sheet, width: int = 80, encoding: str = "utf-8", bold: bool = Fa
     return "\n\n".join(filter(None, [above, *blocks, below])) + "\n"
 
 
-def _blocks(widths: Sequence[int], stubs: int, room: int) -> list[list[int]]:
+def column_blocks(widths: Sequence[int], stubs: int, room: int) -> list[list[int]]:
+    """The columns' numbers, in runs that fit the room. Each run starts with the stubs."""
     blocks: list[list[int]] = []
     for k in range(stubs, len(widths)):
         if not blocks or sum(widths[n] for n in blocks[-1]) + widths[k] > room:
