@@ -8,4 +8,4 @@ extra:
   - {dataset: kth-tips, protocol.train: 5}
   - {dataset: curet, protocol: random, protocol.train: 46}
   - {dataset: curet, protocol.train: 23}
-  - {dataset: outex-tc10}
+  - {dataset: outex-tc10, protocol: given}

@@ -14,7 +14,8 @@ def naming(subject: object) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        error.args = (f"{subject}: {error}",)
+        if not str(error).startswith((f"{subject}:", f"{subject},", f"{subject} ")):
+            error.args = (f"{subject}: {error}",)
         raise
 
 

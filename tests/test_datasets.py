@@ -262,3 +262,10 @@ def test_a_damaged_demo_image_is_made_again(home):
     first = [sample.path.read_bytes() for sample in scan(name="demo").samples]
     scan(name="demo").samples[3].path.write_bytes(b"")
     assert [sample.path.read_bytes() for sample in scan(name="demo").samples] == first
+
+
+def test_labels_that_look_alike_are_joined_or_noted(home):
+    config("file,label\n1.png,red oak\n2.png,red\xa0 oak\n3.png,Red Oak", "labels.csv")
+    dataset = scan(path="labels.csv")
+    assert dataset.classes == ["Red Oak", "red oak"]
+    assert "'Red Oak' and 'red oak'" in dataset.notes[0]

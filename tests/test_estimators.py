@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import estimator_checks
-from textures import texture, write_dataset
+from textures import PROJECT, texture, write_dataset
 
 import lbpbench
 from lbpbench import DescriptorTransformer, FeatureClassifier, TextureClassifier, registry
@@ -85,3 +86,11 @@ def test_misuse_is_explained():
         lbpbench.histogram(IMAGES[0], "var")
     with pytest.raises(lbpbench.UserError, match="rows x columns"):
         DescriptorTransformer().fit_transform(IMAGES[0])
+
+
+def test_the_examples_in_the_docs_run(capsys):
+    page = (PROJECT / "docs/python.md").read_text(encoding="utf-8")
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, {})
+    printed = capsys.readouterr().out
+    assert all(part in printed for part in ("Holm", "slbp__b", "'brick' 'grass'"))

@@ -88,6 +88,8 @@ def parse(source: bytes | str) -> Any:
             problem = "YAML does not allow a tab here. Indent with spaces."
         elif "double-quoted" in problem and "escape" in problem:
             problem = _BACKSLASHES
+        elif error.problem_mark and "\xa0" in (error.problem_mark.buffer or ""):
+            problem += " The file has no-break spaces, as pasted text may; type ordinary ones."
         elif "alias" in problem or "mapping values" in problem:
             problem += " Check the indent, and put text with * or a colon in single quotes."
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""

@@ -6,7 +6,7 @@ import os
 import re
 import stat
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
@@ -87,6 +87,8 @@ class Source(Component):
         samples.sort(
             key=lambda sample: (classes[sample.label], natural(sample.name), str(sample.path))
         )
+        notes += _lookalikes("classes", classes)
+        notes += _lookalikes("groups", {sample.group for sample in samples if sample.group})
         if self.exclude:
             notes.append(f"Without the files that match {', '.join(self.exclude)}.")
         folder = root if root.is_dir() else root.parent
@@ -113,6 +115,15 @@ class Source(Component):
         return [
             file for file, keep in zip(files, self.kept([n for n, _ in files]), strict=True) if keep
         ]
+
+
+def _lookalikes(what: str, names: Iterable[str]) -> list[str]:
+    """A slip of the shift key splits a class in two, but A and a may be meant to differ."""
+    spellings: dict[str, list[str]] = {}
+    for name in sorted(names):
+        spellings.setdefault(name.casefold().strip(), []).append(f"'{name}'")
+    clashes = [" and ".join(same) for same in spellings.values() if len(same) > 1]
+    return [f"Taken as different {what}, though spelt alike: {some(clashes)}."] if clashes else []
 
 
 def search(key: str, pattern: str, names: Sequence[str]) -> list[str]:

@@ -63,11 +63,16 @@ def read_label_file(path: Path) -> list[Sample]:
         if lines.setdefault(name, line) != line:
             raise UserError(f"{where}: {name} is listed on line {lines[name]} too.")
         group, side = (
-            nfc(cells.get("group", "")) or None,
+            _words(cells.get("group", "")) or None,
             SIDES.get(cells.get("split", "").casefold()),
         )
-        samples.append(Sample(name, file, nfc(cells["label"]), group, side))
+        samples.append(Sample(name, file, _words(cells["label"]), group, side))
     return samples
+
+
+def _words(text: str) -> str:
+    """With one kind of space, so that two spellings that look alike are one class."""
+    return " ".join(nfc(text).replace("\u200b", "").replace("\0", "").split())
 
 
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:

@@ -57,7 +57,7 @@ def _latex_character(character: str) -> str:
         return _LATEX[character]
     if character.isascii() or character in "ßæÆœŒøØłŁı°µ×²³–—‘’“”§©£€\xa0":
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if not (letter.isascii() and letter.isalpha() and all(mark in _ACCENTS for mark in marks)):
         return f"{{[}}U+{ord(character):04X}]"
     for mark in marks:
