@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from .config.experiment import load
 from .core import Array, Features
 from .descriptors.base import Descriptor, Learner
 from .descriptors.plane import Plane
-from .errors import UserError, naming
+from .errors import UserError, naming, suggestion
 from .images import read_image
 from .report.layout import Options
 from .report.render import render
@@ -38,14 +39,14 @@ def run(
     scheduler: str | None = None,
 ) -> Run:
     """As `lbpbench run`. A config is a file, a folder, a shipped name or a dict."""
-    experiment = load(config, overrides)
+    experiment = load(config, _several(overrides))
     with Bench(Places.resolve(data_dir, cache_dir, results_dir), jobs, scheduler) as bench:
         return runner.run(experiment, bench)
 
 
 def predict(
     config: Config,
-    images: Sequence[PathLike],
+    images: PathLike | Sequence[PathLike],
     *,
     overrides: Sequence[str] = (),
     data_dir: PathLike | None = None,
@@ -54,7 +55,7 @@ def predict(
 ) -> list[Prediction]:
     """As `lbpbench predict`."""
     with Bench(Places.resolve(data_dir, cache_dir), jobs) as bench:
-        return application.predict(load(config, overrides), images, bench)
+        return application.predict(load(config, _several(overrides)), _several(images), bench)
 
 
 def load_run(name: PathLike, *, results_dir: PathLike | None = None) -> Run:
@@ -67,10 +68,18 @@ def load_run(name: PathLike, *, results_dir: PathLike | None = None) -> Run:
 
 def table(*runs: Run, format: str = "text", **options: Any) -> str:
     """As `lbpbench table --combine`, with its options as keywords."""
-    for key in "rows", "columns", "against":
-        if isinstance(options.get(key), str):
-            options[key] = [options[key]]
+    if not runs or not all(isinstance(run, Run) for run in runs):
+        raise UserError("table takes what `run` or `load_run` returns.")
+    for key in options.keys() - set(valid := [field.name for field in fields(Options)]):
+        raise UserError(f"'{key}' is not an option of table. {suggestion(key, valid)}")
+    for key in options.keys() & {"rows", "columns", "against"}:
+        options[key] = _several(options[key])
     return render([runs], format, Options(**options))
+
+
+def _several(given: Any) -> Any:
+    """One string or path is one item, not its letters."""
+    return [given] if isinstance(given, str | Path) else given
 
 
 def plane_of(image: Image) -> Plane:

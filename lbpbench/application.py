@@ -51,11 +51,13 @@ def predict(experiment: Experiment, images: Sequence[PathLike], bench: Bench) ->
         extract([(method.descriptor, dataset.samples)], new, bench.cache, bench.workers)
     except BadImages as bad:
         raise BadImages(bad.problems, "Mend them, or leave them out.") from None
+    for key, value in method.picks.items():
+        log.info("Validation chose %s = %s", key, value)
     training = evaluation.load(method, whole)[0]
     unseen = evaluation.job(method, whole).load(bench.cache, [sample.digest for sample in new])[0]
     if unseen.length != training.features.length:
         raise UserError(UNEVEN)
-    scores = bench.local.call(lambda: method.classifier.fit(training).scores(unseen), uses)
+    scores = bench.local.call(lambda: method.classifier.fit(training).scores(unseen) + 0.0, uses)
     classes, ranks = dataset.classes, np.argsort(-scores, axis=1, kind="stable")[:, :2]
     return [
         Prediction(
@@ -102,6 +104,8 @@ def features(experiment: Experiment, bench: Bench) -> tuple[Dataset, Array, Arra
     loaded, _ = (
         Job(descriptor).given(training).load(bench.cache, [s.digest for s in dataset.samples])
     )
+    if loaded.views.max() > 1:
+        log.warning("Each file has several rows, its views. Keep them on one side of any split.")
     return dataset, loaded.matrix(), np.repeat(np.arange(len(loaded.views)), loaded.views)
 
 

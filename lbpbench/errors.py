@@ -8,6 +8,22 @@ class UserError(ValueError):
     """Its message names the cause and the remedy, and is shown without a traceback."""
 
 
+class MethodError(UserError):
+    """A fault in a user's method, which no change of image would mend."""
+
+
+def failure(error: Exception, file: str | None = None) -> str:
+    """An error from a user's code, with the last line of their file that it passed through."""
+    import traceback
+
+    lines = [
+        frame.lineno
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename == file
+    ]
+    return f"{type(error).__name__}: {error}" + (f" ({file}, line {lines[-1]})" if lines else "")
+
+
 @contextmanager
 def naming(subject: object) -> Iterator[None]:
     """Put the name of a file, or of a cell, before any complaint about it."""
@@ -28,7 +44,7 @@ def suggestion(word: str, valid: Iterable[str]) -> str:
     # Similarity alone prefers a shorter name to the same letters in another order.
     near = [choice for choice in choices if sorted(choice) == sorted(word.casefold())] or near
     guess = f"Did you mean '{choices[near[0]]}'? " if near else ""
-    return f"{guess}Choose from: {some(choices.values(), 30) or 'nothing'}."
+    return f"{guess}Choose from: {some(choices.values(), 30)}." if choices else "It takes none."
 
 
 def some(items: Iterable[str], most: int = 3) -> str:

@@ -56,6 +56,8 @@ class DescriptorTransformer(TransformerMixin, _Adapter):
 
     def describe(self, X: Sequence[Image]) -> Features:
         check_is_fitted(self)
+        if isinstance(X, str) or (isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[2] <= 4):
+            raise UserError("Give a list of images; this is one image.")
         features = Features.of(
             [self.descriptor_.describe(plane_of(image), self.state_) for image in X]
         )

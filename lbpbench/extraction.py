@@ -12,7 +12,7 @@ from .core import Array, Block, Features, Sample
 from .datasets.base import unchanged
 from .descriptors.base import Descriptor, Learner
 from .descriptors.plane import Plane
-from .errors import UserError
+from .errors import MethodError, UserError
 from .images import read_image
 from .progress import progress
 from .provenance import digest, source_digest, version
@@ -153,6 +153,8 @@ def _describe(
     for sample, due in batch:
         try:
             describe(sample, due)
+        except MethodError as error:
+            raise MethodError(f"On {sample.path}, {error}") from error
         except UserError as error:
             problems.append((sample, str(error)))
         if shards.full:

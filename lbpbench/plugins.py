@@ -5,22 +5,23 @@ import inspect
 import os
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from modulefinder import ModuleFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
 from . import registry
 from .component import Component
-from .errors import UserError
+from .errors import UserError, failure
 from .provenance import digest, files_digest
 from .storage import PathLike
 
 T = TypeVar("T")
 
-loaded: dict[Path, bytes] = {}
-"""The files given with --plugin, and what each held."""
+loaded: dict[Path, str] = {}
+"""The files given with --plugin, and the digest of the code that each ran."""
 
 _loading = threading.Lock()
 
@@ -38,34 +39,45 @@ def register(name: str) -> Callable[[T], T]:
         key, entries = registry.plain(name), registry.ENTRIES[target.kind]
         if key in entries and not entries[key].fingerprint:
             raise UserError(f"The {target.kind} '{key}' is built in. Give yours another name.")
-        entries[key] = registry.Entry(key, target, fingerprint=_fingerprint(caller, method))
+        # The code that registers it, and the code that defines it or all its nested parameters.
+        defined = (
+            _code_digest(vars(sys.modules[target.__module__]))
+            if method is target
+            else target.identity
+        )
+        codes = _code_digest(caller), defined
+        entries[key] = registry.Entry(key, target, fingerprint=digest(codes))
         return method
 
     return add
 
 
-def _fingerprint(caller: dict[str, Any], method: Any) -> str:
-    """Covers the code that registers the method, that defines it, and that it imports nearby."""
-    folder = Path(caller.get("__file__", "")).absolute().parent
-    modules = [caller]
-    for value in (method, *caller.values()):
-        module = inspect.getmodule(
-            value if inspect.ismodule(value) or callable(value) else type(value)
-        )
-        home = getattr(module, "__file__", None)
-        if module and home and "site-packages" not in home and Path(home).is_relative_to(folder):
-            modules.append(vars(module))
-    return digest(sorted({_code_digest(module) for module in modules}))
-
-
 def _code_digest(module: dict[str, Any]) -> str:
+    """Covers a module, with its whole package or else what it imports from its own folder."""
     file = Path(module.get("__file__", ""))
     if file in loaded:
-        return hashlib.sha256(loaded[file]).hexdigest()
+        return loaded[file]
     if not file.is_file():  # typed in a notebook: nothing tells whether it was edited
         return os.urandom(16).hex()
     top = sys.modules.get(module["__name__"].partition(".")[0])
-    return files_digest(Path(next(iter(getattr(top, "__path__", [file])))))
+    if folder := next(iter(getattr(top, "__path__", [])), None):
+        return files_digest(Path(folder))
+    return _script_digest(file, file.read_bytes())
+
+
+def _script_digest(path: Path, code: bytes) -> str:
+    nearby = sorted(map(files_digest, _imported_nearby(path).values()))
+    return digest(hashlib.sha256(code).hexdigest(), nearby)
+
+
+def _imported_nearby(path: Path) -> dict[str, Path]:
+    """The modules in its folder that it imports, directly or not. An installed module has none."""
+    finder = ModuleFinder([str(path.parent)], excludes=["lbpbench"])
+    if "site-packages" not in path.parts:
+        with suppress(SyntaxError):  # running the code will report it
+            finder.run_script(str(path))
+    files = {name: getattr(module, "__file__", None) for name, module in finder.modules.items()}
+    return {name: Path(file) for name, file in files.items() if file and name != "__main__"}
 
 
 def load(files: Iterable[PathLike]) -> None:
@@ -76,21 +88,23 @@ def load(files: Iterable[PathLike]) -> None:
                 code = path.read_bytes()
             except OSError as error:
                 raise UserError(f"Cannot read the plugin {path}: {error.strerror}.") from error
-            if loaded.get(path) != code:
+            if loaded.get(path) != (state := _script_digest(path, code)):
+                for name in _imported_nearby(path) if path in loaded else ():
+                    sys.modules.pop(name, None)  # a long-lived worker must not keep old helpers
+                loaded[path] = state
                 _execute(path, code)
 
 
 def _execute(path: Path, code: bytes) -> None:
-    # Not imported: Python's bytecode cache can miss an edit made within the same second.
+    # Not imported, and with no bytecode for its helpers: that cache can miss a quick edit.
     module = ModuleType(f"lbpbench_plugin_{digest(str(path))[:8]}")
-    module.__file__, loaded[path] = str(path), code
-    sys.modules[module.__name__] = module
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    sys.path += [str(path.parent)] * (str(path.parent) not in sys.path)
+    setting, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         exec(compile(code, path, "exec"), vars(module))
     except Exception as error:
         del loaded[path]
-        lines = [
-            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
-        ]
-        where = f"{path}, line {lines[-1]}" if lines else path
-        raise UserError(f"The plugin {where} failed: {type(error).__name__}: {error}") from error
+        raise UserError(f"The plugin {path} failed: {failure(error, str(path))}") from error
+    finally:
+        sys.dont_write_bytecode = setting

@@ -26,6 +26,9 @@ def _entries(*entries: Entry) -> dict[str, Entry]:
     return {entry.name: entry for entry in entries}
 
 
+KINDS = ("dataset", "protocol", "descriptor", "classifier")
+"""What a cell is made of."""
+
 _SIGNS = "descriptors.patterns:LocalBinaryPattern"
 
 ENTRIES = {
@@ -96,7 +99,8 @@ def find(kind: str, name: Any) -> Entry:
     if not isinstance(name, str) or not name:
         raise UserError(f"{kind}: needs a name. Choose from: {', '.join(names(kind))}.")
     if plain(name) not in ENTRIES[kind] and plain(name) not in names(kind):
-        hint = f" For your own folder, write {{path: {name}}}." if kind == "dataset" else ""
+        hints = {"dataset": f" For your own folder, write {{path: {name}}}.", "protocol": ""}
+        hint = hints.get(kind, " Your own methods need --plugin.")
         raise UserError(f"{kind}: '{name}' is not known. {suggestion(name, names(kind))}{hint}")
     return ENTRIES[kind][plain(name)]
 

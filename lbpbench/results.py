@@ -141,13 +141,17 @@ class Run:
 
 
 def latest(folder: Path, origin: str | None = None) -> tuple[Run | None, list[str]]:
-    """The last readable run, of this config file if any is; and the damage met on the way."""
-    damage, fallback = list[str](), None
+    """The last readable run; and the damage met on the way.
+
+    Given an `origin`, only a run of that config, or failing that of one that is no longer where
+    it was: a namesake elsewhere is another experiment.
+    """
+    damage, moved = list[str](), None
     for path in sorted((folder / "runs").glob("*.json"), reverse=True):
         try:
-            if origin in (None, read(path)["origin"]):
+            if origin in (None, found := read(path)["origin"]):
                 return Run.load(path), damage
-            fallback = fallback or path
+            moved = moved or (None if os.path.exists(found) else path)
         except UserError as error:
             damage.append(f"{error} It is passed over for an earlier run, if there is one.")
-    return Run.load(fallback) if fallback else None, damage
+    return Run.load(moved) if moved else None, damage

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import __version__, results
+from . import __version__, plugins, results
 from .bench import Bench, Trial
 from .cache import Cache
 from .config.cells import Cell, Method
@@ -146,6 +146,7 @@ def _manifest(experiment: Experiment, works: Sequence[_Work]) -> Record:
         "title": experiment.title,
         "config": json.loads(json.dumps(experiment.config, default=str)),
         "overrides": experiment.overrides,
+        "plugins": [path.name for path in plugins.loaded],
         "axes": experiment.axes,
         "labels": experiment.labels,
         "citation": experiment.citation,
@@ -156,6 +157,7 @@ def _manifest(experiment: Experiment, works: Sequence[_Work]) -> Record:
                 "data": work.trial.key,
                 "names": work.cell.names(work.trial.protocol),
                 "whole_names": work.cell.names(work.trial.protocol, whole=True),
+                "unaffected": work.cell.unaffected,
                 "published": work.cell.published,
             }
             for work in works

@@ -47,7 +47,12 @@ class Places:
 
 @contextmanager
 def writing(path: Path, remedy: str = "choose another place") -> Iterator[BinaryIO]:
-    """Write beside `path`, then rename over it."""
+    """Write beside `path`, then rename over it. A pipe or a device is written to directly."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        with path.open("wb") as file:
+            yield file
+        return
+    path = Path(os.path.realpath(path))
     temporary = path.with_name(f".{os.urandom(8).hex()}.part")
     _unfinished.add(temporary)
     try:

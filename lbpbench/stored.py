@@ -33,8 +33,15 @@ def _folders(path: Path, root: Path) -> list[tuple[Path, str | None]]:
         return [(folder, None) for folder in folders]
     if any(path.glob("runs/*.json")):
         return [(path, None)]
-    try:
-        config = locate(path)
-    except UserError:  # the config or the images may be gone
-        return [(root / (path.name if (root / path.name).is_dir() else path.stem), None)]
+    if not path.exists():  # a shipped config's name; or the config or the images are gone
+        return [
+            (
+                root
+                / next(
+                    (n for n in (path.name, path.stem) if (root / n).is_dir()), path.stem.lower()
+                ),
+                None,
+            )
+        ]
+    config = locate(path)
     return [(root / results_name(config), str(config))]

@@ -172,3 +172,23 @@ def test_a_formula_stays_text_in_every_csv(home, cli):
 def test_show_draws_a_picture(descriptor, cli):
     cli("show", save("$x^$.png", texture(1, 0, 64)), "--descriptor", descriptor)
     assert np.asarray(Image.open(f"$x^$-{descriptor}.png").convert("L")).std() > 20
+
+
+def test_output_takes_its_format_from_its_name_and_spares_the_inputs(photos, cli, refusal):
+    labels = "file,label\n" + "".join(f"{p},{p.parent.name}\n" for p in photos.glob("*/*"))
+    config(labels, "labels.csv"), config("dataset: {path: labels.csv}\ndescriptor: lbp")
+    Path("link.tex").symlink_to("table.tex")
+    cli("run", "config.yaml", "--output", "link.tex")
+    assert Path("table.tex").read_text().startswith("\\begin{table}")
+    for command, output in (
+        ("extract", "labels.csv"),
+        ("run", "labels.csv"),
+        ("table", "config.yaml"),
+    ):
+        assert "is an input" in refusal(command, "config.yaml", "--output", output)
+    assert Path("labels.csv").read_text() == labels
+
+
+def test_one_path_or_override_is_not_taken_letter_by_letter(photos):
+    [found] = lbpbench.predict("photos", "photos/noise/1.png", overrides="descriptor=lbp")
+    assert found.label == "noise"

@@ -156,7 +156,21 @@ def test_an_override_narrows_an_axis_or_goes_to_the_cells_that_have_it():
         "repeats": 10,
         "seed": 3,
     }
-    assert narrowed[4].published == "85.64±1.91"
+    assert [cell.published for cell in narrowed[2:]] == [None, "83.32±2.60", "85.64±1.91"]
+
+
+@pytest.mark.parametrize("override", ["dataset=demo", "protocol.train=5", "descriptor.points=4"])
+def test_published_figures_do_not_follow_another_experiment(override):
+    experiment = load("uiuc_table", [override])
+    assert not any(cell.published for cell in experiment.cells)
+    assert ("UIUC" in experiment.title) == (override != "dataset=demo")
+
+
+def test_a_shared_parameter_reaches_each_candidate_and_yields_to_a_cells_own():
+    text = "dataset: demo\nclassifier.C: 5\ngrid: {classifier: [{choose: [svm, lrc]}, {name: svm, C: 7}]}"
+    assert [settings.get("C") for *_, settings in specs(text)] == [5, None, 7]
+    assert [settings.get("C") for *_, settings in specs(text, "classifier.C=9")] == [9, None, 9]
+    assert cells(text)[0].names()["classifier"] == "picked from [svm, lrc] (C=5)"
 
 
 def test_a_named_dataset_brings_its_protocol():

@@ -85,6 +85,9 @@ def test_train_and_test_folders_are_a_given_split(home, refusal):
     lay_out(home / "d", "wrapper/val/noise/1.png")
     assert "beside the train and test folders, in: val" in refusal("run", "d")
     assert len(scan(path="d", exclude="val").samples) == 12
+    assert listing(path="d", exclude="test").count(
+        ("wrapper/val/noise/1.png", "noise", None, "test")
+    )
 
 
 def test_links_are_followed_and_loops_are_not(photos, home):
@@ -130,6 +133,7 @@ def test_exclusion_by_pattern_is_noted(photos, caplog):
     dataset = scan(path="photos", exclude=["1.png", "noise/[2-4].*", "streaks", "typo"])
     assert len(dataset.samples) == 7 + 4 and "1.png, noise/[2-4].*" in dataset.notes[0]
     assert "'typo' matches no image" in caplog.text
+    assert len(scan(path="photos", exclude="s*.png").samples) == 24
 
 
 def test_identical_files_are_reported(photos, cli, caplog):

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from textures import PROJECT, config
 
@@ -91,7 +94,7 @@ def test_a_config_cannot_load_a_plugin(refusal):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("1 / 0", "ZeroDivisionError"),
+        ("1 / 0", "my.py, line 4)"),
         ("image", "no flat, finite vector"),
         ("[float('nan')]", "no flat, finite"),
         ("[1] * int(image[0, 0])", "one length"),
@@ -108,9 +111,7 @@ def test_a_faulty_descriptor_is_explained(body, cause, photos, refusal):
 
 
 def test_a_plugin_that_fails_or_takes_a_built_in_name(refusal):
-    assert "my.py, line 2 failed: NameError" in refusal(
-        "list", "--plugin", config("\noops", "my.py")
-    )
+    assert "my.py, line 2)" in refusal("list", "--plugin", config("\noops", "my.py"))
     assert "built in" in refusal(
         "list", "--plugin", config(SHAPE.replace("cross", "spiral"), "my.py")
     )
@@ -121,3 +122,31 @@ def test_an_estimators_best_score_is_its_prediction():
     machine = SVC().fit(rows[:60], np.arange(60) % 6)
     assert (machine.decision_function(rows).argmax(axis=1) != machine.predict(rows)).any()
     assert np.array_equal(estimator_scores(machine, rows).argmax(axis=1), machine.predict(rows))
+
+
+def test_editing_a_helper_renews_the_results(photos, process, home):
+    (home / "mine").mkdir()
+    config("from settings import BINS", "mine/helper.py")
+    code = EXAMPLE.with_suffix(".py").read_text().replace("self.bins,", "BINS,")
+    config(code.replace("import numpy", "from helper import BINS\nimport numpy"), "mine/my.py")
+    for bins in 2, 9:
+        config(f"BINS = {bins}", "mine/settings.py")
+        done = process(
+            "run", photos, "--plugin=mine/my.py", "--set=descriptor=gradients", "--format=json"
+        )
+        assert f'"length": {bins},' in done.out
+
+
+def test_an_estimators_nested_parameters_are_part_of_its_identity(photos):
+    means = []
+    for priors in [1 / 3] * 3, np.array([1.0, 0, 0]):
+        lbpbench.register("bayes")(make_pipeline(GaussianNB(priors=priors)))
+        settings = {"dataset": {"path": "photos"}, "descriptor": "lbp-riu2", "classifier": "bayes"}
+        means.append(lbpbench.run(settings).results[0].mean)
+    assert means[0] > 90 and means[1] == pytest.approx(100 / 3)
+
+
+def test_a_classifier_that_fails_to_predict_is_explained(photos):
+    lbpbench.register("knn")(KNeighborsClassifier(100))
+    with pytest.raises(lbpbench.UserError, match="knn failed: ValueError"):
+        lbpbench.run("photos", overrides=["descriptor=lbp", "classifier=knn"])

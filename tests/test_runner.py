@@ -202,15 +202,16 @@ def test_no_run_destroys_anothers_results(photos, cli, home):
     )
 
 
-def test_configs_of_one_name_keep_their_own_tables(home, cli):
+def test_configs_of_one_name_keep_their_own_tables(home, cli, refusal):
     for folder, count in ("one", 4), ("two", 5):
         cli("run", write_dataset(home / folder / "images", count=count), *QUICK)
     assert "12 images" in cli("table", "one/images") and "15 images" in cli("table", "two/images")
+    assert "No results" in refusal("table", write_dataset(home / "three/images"))
 
 
 def test_results_in_format_1_open_whole():
     run = lbpbench.load_run(Path(__file__).parent / "results/format-1")
-    assert [round(result.mean, 2) for result in run.results] == [77.78, 75.56]
+    assert [round(result.mean, 2) for result in run.results] == [85.0, 84.44]
     assert run.results[0].data["files"][0] == "brick/01.png" and "Demo" in lbpbench.table(
         run, published=True
     )

@@ -211,8 +211,8 @@ def test_names_stay_text_in_latex(awkward, cli):
 
 @pytest.mark.parametrize("paper", ["uiuc_table", "curet_table"])
 def test_both_papers_tables_compile(paper, home, cli):
-    write_dataset(home / "hard", "abc", count=4, side=56, first=3)
-    overrides = "--set", "dataset.path=hard", "--set", "protocol.train=3"
+    write_dataset(home / "hard", "abc", count=32, side=56, first=3)
+    overrides = "--set", "dataset.path=hard"
     plain = cli("run", PROJECT / f"configs/{paper}.yaml", *overrides, "--format", "latex")
     text = pdf_text(
         plain,
@@ -222,3 +222,61 @@ def test_both_papers_tables_compile(paper, home, cli):
         ),
     )
     assert r"\textbf" in plain and r"\toprule" in plain and ("85.64" in text or "77.5" in text)
+
+
+def test_an_extra_cell_goes_under_no_column_that_is_not_its_own(home, cli):
+    write_dataset(home / "hard", "abc", count=4, side=56, first=3)
+    text = "dataset: {path: hard}\ngrid: {descriptor: [lbp], descriptor.radius: [2, 3]}\n"
+    config(text + "extra: [{descriptor: ulbp}, {descriptor: mrelbp}]")
+    header, _, ulbp, mrelbp = markdown_rows(cli("run", "config.yaml", "--format", "markdown"))
+    assert header[1:] == ["radius=2", "radius=3", "default"]
+    assert ulbp[1:3] == mrelbp[2:] == ["-", "-"]
+
+
+def test_whatever_differs_between_cells_shows(photos, home, cli):
+    for name, descriptor, train in ("one", "lbp", 6), ("two", "ulbp", 1):
+        text = f"dataset: {{path: photos}}\ndescriptor: {descriptor}\nprotocol.train: {train}"
+        cli("run", config(text, f"{name}.yaml"))
+    shutil.rmtree(photos / "noise")
+    cli(
+        "run",
+        "photos",
+        "--set",
+        "grid.descriptor.radius=[2]",
+        "--set",
+        "descriptor=lbp",
+        "--set",
+        "grid.classifier=[lrc]",
+    )
+    assert "radius=2" in cli("table", "photos").splitlines()[0]
+    text = cli("table", "one", "two", "photos", "--combine", "--format", "markdown")
+    header, *rows = markdown_rows(text)
+    assert header[-2:] == ["photos", "photos #2"] and "photos #2 (16 images, 2 classes)" in text
+    assert ["train=6" in rows[0][0], "train=1" in rows[1][0]] == [True, True] and "**" not in text
+
+
+def test_copies_of_one_name_keep_their_own_cells(home, cli):
+    write_dataset(home / "a/images"), write_dataset(home / "b/images", first=3)
+    cli("run", config("grid: {dataset.path: [a/images, b/images]}\ndescriptor: lbp"))
+    cli("run", "a/images", *QUICK)
+    assert cli("table", "--combine", "--format", "markdown").count("±") == 3 + 1
+    assert len(set(cli("table", "config", "--export", "splits").splitlines())) == 1 + 2 * 240
+
+
+def test_class_averages_pool_splits_that_test_different_classes(home, cli):
+    write_dataset(home / "hard", "abc", first=3)
+    grouping = "--set", "dataset.group=./[1-4]|^.", "--set", "protocol=groups"
+    cli("run", "hard", *QUICK, *grouping)
+    exported = list(csv.DictReader(io.StringIO(cli("table", "--export", "predictions"))))
+    pair = [[row[key] for row in exported] for key in ("label", "predicted")]
+    [row] = json.loads(cli("table", "--measure", "macro-f1", "--format", "json"))
+    assert row["mean"] == pytest.approx(100 * metrics.f1_score(*pair, average="macro"))
+    assert row["balanced_accuracy"] == pytest.approx(100 * metrics.balanced_accuracy_score(*pair))
+    assert row["std"] is None and "pooled" in cli("table", "--measure", "macro-f1")
+
+
+def test_an_ambiguous_baseline_is_refused(photos, refusal):
+    grid = "--set", "grid.descriptor.points=[4, 8]", "--set", "grid.descriptor.radius=[1, 4]"
+    assert "points=4 or descriptor.radius=4" in refusal(
+        "run", photos, *QUICK, *grid, "--against", "4"
+    )

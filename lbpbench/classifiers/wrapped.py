@@ -1,13 +1,16 @@
 """Any scikit-learn classifier as one of ours."""
 
-from contextlib import suppress
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import BeforeValidator, Field, create_model
 
 from ..core import Array
-from ..errors import UserError
+from ..errors import UserError, failure
 from .base import Examples
 from .linear import estimator_scores
 from .vectors import Scorer, VectorClassifier
@@ -16,19 +19,29 @@ from .vectors import Scorer, VectorClassifier
 class _Wrapped(VectorClassifier):
     libraries = {"sklearn": "scikit-learn"}
     prototype: ClassVar[Any]
+    identity: ClassVar[str]  # of the prototype, with the parameters that are no fields
 
     def fit_vectors(self, vectors: Array, training: Examples) -> tuple[Scorer, dict[str, Any]]:
         from sklearn.base import clone
 
         given = {key: getattr(self, key) for key in self.parameters() if key != "transform"}
-        try:
+        with self._explained():
             estimator = clone(self.prototype).set_params(**given)
             # An unseeded estimator would give another figure on each run.
             unset = [key for key, value in estimator.get_params().items() if value is None]
             estimator.set_params(**{key: 0 for key in unset if key.endswith("random_state")})
-            return partial(estimator_scores, estimator.fit(vectors, training.row_labels)), {}
+            return partial(self._score, estimator.fit(vectors, training.row_labels)), {}
+
+    def _score(self, estimator: Any, rows: Array) -> Array:
+        with self._explained():
+            return estimator_scores(estimator, rows)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
-            raise UserError(f"{self.name} failed: {type(error).__name__}: {error}") from error
+            raise UserError(f"{self.name} failed: {failure(error)}") from error
 
 
 def _typed(value: Any) -> Any:
@@ -41,6 +54,19 @@ def _typed(value: Any) -> Any:
         with suppress(ValueError):
             return convert(value)
     return {"true": True, "false": False, "none": None, "null": None}.get(value.lower(), value)
+
+
+def _described(value: Any) -> Any:
+    """For JSON. Unlike an estimator's own `repr`, it leaves nothing out."""
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        parameters = value.get_params(deep=False)
+        listed = {k: list(v.items()) if isinstance(v, dict) else v for k, v in parameters.items()}
+        return [type(value), listed]
+    return (
+        value.tolist()
+        if isinstance(value, np.ndarray)
+        else getattr(value, "__qualname__", repr(value))
+    )
 
 
 def wrap(estimator: Any) -> type[VectorClassifier]:
@@ -56,5 +82,5 @@ def wrap(estimator: Any) -> type[VectorClassifier]:
     }
     name = type(estimator).__name__
     wrapped = create_model(name, __base__=_Wrapped, __doc__=f"scikit-learn's {name}.", **fields)
-    wrapped.prototype = estimator
+    wrapped.prototype, wrapped.identity = estimator, json.dumps(estimator, default=_described)
     return wrapped

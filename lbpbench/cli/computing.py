@@ -15,7 +15,10 @@ def _experiment(config: str, given: options.Given) -> "Experiment":
     from ..config.experiment import load
 
     options.load_plugins(given)
-    return load(config, given["overrides"])
+    experiment = load(config, given["overrides"])
+    sources = {cell.source.path for cell in experiment.cells}
+    options.protect(given.get("output"), experiment.origin, *sources, *given["plugin"])
+    return experiment
 
 
 @click.command()
@@ -37,7 +40,7 @@ def run(config: str, **given: Any) -> None:
 @click.option("--output", "-o", metavar="FILE", help="Also write the features: .npz, .mat or .csv.")
 @options.work
 @options.scheduler
-def extract(configs: tuple[str, ...], output: str | None, **given: Any) -> None:
+def extract(configs: tuple[str, ...], **given: Any) -> None:
     """Fill the cache. With no CONFIG: for each in ./configs whose data is on disk."""
     from pathlib import Path
 
@@ -45,7 +48,7 @@ def extract(configs: tuple[str, ...], output: str | None, **given: Any) -> None:
     from ..config.locate import in_folder
     from ..report import features
 
-    if output and len(configs) != 1:
+    if (output := given["output"]) and len(configs) != 1:
         raise UserError("--output needs exactly one CONFIG.")
     names = configs or [str(path) for path in in_folder(Path("configs"))]
     if not names:
@@ -84,9 +87,7 @@ def check(config: str, **given: Any) -> None:
 @click.option("--output", "-o", metavar="FILE", help="Write to this file.")
 @options.work
 @options.scheduler
-def predict(
-    config: str, images: tuple[str, ...], form: str, output: str | None, **given: Any
-) -> None:
+def predict(config: str, images: tuple[str, ...], **given: Any) -> None:
     """Train on the whole dataset and label new images, or folders of them."""
     from dataclasses import asdict
 
@@ -95,6 +96,8 @@ def predict(
     from ..report.sheet import Figure, Sheet
 
     experiment = _experiment(config, given)
+    form, output = options.form(given), given["output"]
+    options.protect(output, *images)
     with options.bench(given) as bench:
         found = application.predict(experiment, images, bench)
     if form in ("csv", "json"):
@@ -139,11 +142,9 @@ def show(image: str, descriptor: str, output: str | None, **given: Any) -> None:
     config = {"dataset": {"path": "."}, "descriptor": descriptor}
     method = load(config, overrides).cells[0].methods[0].descriptor
     target = Path(output or f"{Path(image).stem}-{method.name}.png")
-    if (
-        target.suffix.lower() not in (".png", ".pdf", ".svg")
-        or target.resolve() == Path(image).resolve()
-    ):
-        raise UserError(f"--output: {target} must be a .png, .pdf or .svg file, and not the image.")
+    options.protect(str(target), image)
+    if target.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise UserError(f"--output: {target} must end in .png, .pdf or .svg.")
     plane = plane_of(image)
     with naming(image):
         content = picture(plane, Path(image).name, method, target.suffix.lower()[1:])

@@ -1,10 +1,13 @@
 """Options that several commands share, and where their output goes."""
 
+import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from ..errors import UserError
 
 if TYPE_CHECKING:
     from ..bench import Bench
@@ -32,7 +35,9 @@ def one_of(*choices: str) -> click.Choice[str]:
 
 
 def format_option(*choices: str) -> Callable[[Any], Any]:
-    return click.option("--format", "form", type=one_of("text", *choices), default="text")
+    return click.option(
+        "--format", "form", type=one_of("text", *choices), help="[text, or as --output ends]"
+    )
 
 
 folders = _all(
@@ -80,6 +85,26 @@ table = _all(
     layout,
     click.option("--output", "-o", metavar="FILE", help="Write to this file."),
 )
+
+
+def form(given: Given) -> str:
+    """The format asked for, or the one that the output's name implies."""
+    endings = {"md": "markdown", "tex": "latex", "csv": "csv", "json": "json"}
+    return str(
+        given["form"] or endings.get((given["output"] or "").rpartition(".")[2].lower(), "text")
+    )
+
+
+def protect(output: str | None, *inputs: str | None) -> None:
+    """Refuse to write over what the command reads."""
+    for path in filter(None, inputs):
+        if (
+            output
+            and os.path.exists(output)
+            and os.path.exists(path)
+            and os.path.samefile(output, path)
+        ):
+            raise UserError(f"--output: {output} is an input of this command. Name another file.")
 
 
 def places(given: Given) -> "Places":
@@ -138,7 +163,7 @@ def for_terminal(sheet: "Sheet") -> str:
     return text(sheet, width, console_encoding(), bold=sys.stdout.isatty())
 
 
-def emit(content: str, form: str, output: str | None = None) -> None:
+def emit(content: str, kind: str, output: str | None = None) -> None:
     """Text is in the console's encoding; every other format, and any file, is UTF-8."""
     from pathlib import Path
 
@@ -149,7 +174,7 @@ def emit(content: str, form: str, output: str | None = None) -> None:
         with writing(Path(output)) as file:
             file.write(data)
     else:
-        click.echo(content if form == "text" else data, nl=False)
+        click.echo(content if kind == "text" else data, nl=False)
 
 
 def print_tables(groups: Any, given: Given, export: str | None = None) -> None:
@@ -157,8 +182,8 @@ def print_tables(groups: Any, given: Given, export: str | None = None) -> None:
     from ..report.text import text
 
     plain_text = text if given["output"] else for_terminal
-    content = render(groups, given["form"], table_options(given), export, plain_text)
-    emit(content, "csv" if export else given["form"], given["output"])
+    content = render(groups, form(given), table_options(given), export, plain_text)
+    emit(content, "csv" if export else form(given), given["output"])
 
 
 def print_lines(lines: list[str]) -> None:

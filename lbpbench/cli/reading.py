@@ -21,6 +21,7 @@ def _stored(names: tuple[str, ...], given: options.Given) -> Iterator[list[list[
     runs, damage = find_runs(names, options.places(given).results)
     if not (runs := [run for run in runs if run.results]):
         raise UserError("\n".join(damage))
+    options.protect(given["output"], *names, *(run.manifest["origin"] for run in runs))
     try:
         yield [runs] if given["combine"] else [[run] for run in runs]
     except UserError as error:
@@ -56,7 +57,7 @@ def table(names: tuple[str, ...], export: str | None, **given: Any) -> None:
 @_combine
 @options.layout
 @options.folders
-def report(names: tuple[str, ...], output: str, figures: str | None, **given: Any) -> None:
+def report(names: tuple[str, ...], figures: str | None, **given: Any) -> None:
     """Write one self-contained HTML page of tables and figures."""
     from pathlib import Path
 
@@ -67,7 +68,7 @@ def report(names: tuple[str, ...], output: str, figures: str | None, **given: An
         made = page.report(
             groups, options.table_options(given), given["focus"], figures and given["figure_format"]
         )
-        options.emit(made.html, "html", output)
+        options.emit(made.html, "html", output := given["output"])
         for name, content in made.figures.items():
             with writing(Path(figures or "", name)) as file:
                 file.write(content)

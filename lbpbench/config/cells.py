@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -11,14 +11,14 @@ from typing import Any
 
 from .. import registry
 from ..classifiers.base import Classifier
-from ..component import UnknownParameter
+from ..component import Component, UnknownParameter
 from ..core import Dataset
 from ..datasets.base import Source
 from ..descriptors.base import Descriptor
 from ..errors import UserError
 from ..protocols import Protocol
+from ..registry import KINDS
 
-KINDS = ("dataset", "protocol", "descriptor", "classifier")
 MAX_CANDIDATES = 1000
 
 Settings = dict[str, Any]
@@ -39,6 +39,7 @@ class Cell:
     methods: tuple[Method, ...]  # one, or the candidates to choose from by validation
     given: dict[str, dict[str, Any]]  # each kind's name and parameters, as written
     axes: dict[str, str]  # its value on each axis that is a parameter
+    unaffected: list[str]  # the axes that an extra cell has no parameter for
     published: str | None = None
 
     def protocol_for(self, dataset: Dataset) -> Protocol:
@@ -65,10 +66,11 @@ def text(value: Any) -> str:
         return f"[{', '.join(map(text, value))}]"
     if not isinstance(value, dict):
         return str(value)
-    if "choose" in value:
-        return f"best of {text(value['choose'])}"
-    name = text(value.get("name", ""))
-    rest = ", ".join(f"{key}={text(part)}" for key, part in value.items() if key != "name")
+    picked = f"picked from {text(value['choose'])}" if "choose" in value else None
+    name = picked or text(value.get("name", ""))
+    rest = ", ".join(
+        f"{k}={text(part)}" for k, part in value.items() if k not in ("name", "choose")
+    )
     return f"{name} ({rest})".strip() if rest else name
 
 
@@ -82,26 +84,23 @@ def absolute(path: Any, folder: Path) -> Any:
 class Builder:
     """Builds cells, and each distinct component only once."""
 
-    def __init__(self, settings: Settings, folder: Path) -> None:
-        self.settings, self.folder = settings, folder
+    def __init__(self, settings: Settings, grid: Settings, forced: set[str], folder: Path) -> None:
+        """`forced` are the keys given with --set, which beat even a cell's own parameters."""
+        self.settings, self.grid, self.forced, self.folder = settings, grid, forced, folder
         self.built: dict[str, Any] = {}
         self.refusals: dict[str, UnknownParameter] = {}
         self.accepted: set[str] = set()
 
-    def cell(self, point: Settings, axes: Collection[str]) -> Cell:
+    def cell(self, point: Settings) -> Cell:
         """The cell of the config's settings with those of a grid point or an extra on top."""
-        given, options = {}, {}
-        for kind in KINDS:
-            own = {k: v for k, v in point.items() if k.partition(".")[0] == kind}
-            key = json.dumps([kind, own], default=str)
-            if key not in self.built:
-                self.built[key] = self._component(kind, own)
-            given[kind], options[kind] = self.built[key]
-        pairs = options["descriptor"], options["classifier"]
+        built = {kind: self._component(kind, point) for kind in KINDS}
+        given = {kind: shown for kind, (shown, _) in built.items()}
+        pairs = built["descriptor"][1], built["classifier"][1]
         _admit(len(pairs[0]) * len(pairs[1]))
         methods = tuple(Method(d, c, one | other) for (d, one), (c, other) in product(*pairs))
-        values = {key: text(point[key]) for key in axes if "." in key and key in point}
-        return Cell(options["dataset"], given["protocol"], methods, given, values)
+        values = {axis: text(point[axis]) for axis in self.grid if "." in axis and axis in point}
+        unaffected = [axis for axis in self.grid if axis not in point and self._lacks(point, axis)]
+        return Cell(built["dataset"][1], given["protocol"], methods, given, values, unaffected)
 
     def check_all_used(self) -> None:
         """A parameter set for the whole config goes to the cells that have it, but some must."""
@@ -109,51 +108,83 @@ class Builder:
             if key not in self.accepted:
                 raise refusal
 
-    def _component(self, kind: str, own: Settings) -> tuple[dict[str, Any], Any]:
-        shared = {k for k in self.settings if k.startswith(f"{kind}.") and k not in own}
-        while True:
-            chosen = self.settings | own
-            given = _mapping(chosen.get(kind, {}))
-            for key in [k for k in chosen if k in shared or ("." in k and k in own)]:
-                parameter = key.partition(".")[2]
-                given = {k: v for k, v in given.items() if k.casefold() != parameter}
-                given[parameter] = chosen[key]
-            try:
-                built = self._build(kind, given)
-            except UnknownParameter as refusal:
-                if refusal.key not in shared:
-                    raise
-                shared.remove(refusal.key)
-                self.refusals[refusal.key] = refusal
-            else:
-                self.accepted |= shared
-                return built
+    def _lacks(self, point: Settings, axis: str) -> bool:
+        try:
+            self._component(axis.partition(".")[0], point | {axis: self.grid[axis][0]})
+        except UserError as error:
+            return isinstance(error, UnknownParameter)
+        return False
 
-    def _build(self, kind: str, given: dict[str, Any]) -> tuple[dict[str, Any], Any]:
-        """The settings as a table shows them, and what they build."""
+    def _component(self, kind: str, point: Settings) -> tuple[dict[str, Any], Any]:
+        """Its settings as a table shows them, and what they build."""
+        own = {key: value for key, value in point.items() if key.partition(".")[0] == kind}
+        memo = json.dumps([kind, own], default=str)
+        if memo not in self.built:
+            written = _mapping((self.settings | own).get(kind, {}))
+            kept = {key.casefold() for key in written} if kind in own else set()
+            shared = {
+                parameter: value
+                for parameter, value in _parameters(kind, self.settings).items()
+                if parameter not in kept or f"{kind}.{parameter}" in self.forced
+            }
+            dotted = shared | _parameters(kind, own)
+            given = {k: v for k, v in written.items() if k.casefold() not in dotted} | dotted
+            optional = shared.keys() - _parameters(kind, own).keys()
+            self.built[memo] = self._build(kind, given, optional, own)
+        shown, component = self.built[memo]
+        return shown, component
+
+    def _build(
+        self, kind: str, given: Settings, optional: set[str], own: Settings
+    ) -> tuple[Settings, Any]:
         if kind == "dataset":
             if not given:
                 raise UserError("dataset: is missing. Name one, or write dataset: {path: photos}.")
             place = {"path": absolute(given["path"], self.folder)} if "path" in given else {}
-            source = Source.build({"name": "own"} | given | place)
-            shown = {k: v for k, v in given.items() if k not in ("name", "path", "problem")}
+            source, used = self._lenient(Source, {"name": "own"} | given | place, optional)
             # A grid may list folders of one name, so there each goes by its path.
-            by_path = source.name == "own" and not self.settings.keys() & {
-                "dataset",
-                "dataset.path",
-            }
-            return {"name": str(given["path"]) if by_path else source.title} | shown, source
+            hidden = {"name", "problem"} | (set() if own else {"path"})
+            shown = {key: given[key] for key in used if key not in hidden}
+            by_path = source.name == "own" and "dataset.path" not in own and "path" in shown
+            name = str(shown.pop("path")) if by_path else source.title
+            return {"name": name} | shown, source
         if kind == "protocol":
-            return (
-                given | {"name": Protocol.build(given).name} if "name" in given else given
-            ), None
-        base = Descriptor if kind == "descriptor" else Classifier
+            if "name" not in given:  # the dataset will say which
+                return given, None
+            protocol, used = self._lenient(Protocol, given, optional)
+            return used | {"name": protocol.name}, None
         if "choose" not in given:
-            name = registry.find(kind, given.get("name", registry.RECIPE[kind])).name
-            given = given | {"name": name}
-        options = [(base.build(settings), picks) for settings, picks in _candidates(kind, given)]
+            given |= {"name": registry.find(kind, given.get("name", registry.RECIPE[kind])).name}
+        base, options, unused = (
+            Descriptor if kind == "descriptor" else Classifier,
+            [],
+            set(optional),
+        )
+        for settings, picks in _candidates(kind, given):
+            component, used = self._lenient(base, settings, optional)
+            options.append((component, picks))
+            unused -= used.keys()
         spelt = {key.casefold(): key for key in options[0][0].parameters()}
-        return {spelt.get(k.casefold(), k): v for k, v in given.items()}, options
+        return {spelt.get(k.casefold(), k): v for k, v in given.items() if k not in unused}, options
+
+    def _lenient(
+        self, base: type[Component], given: Settings, optional: set[str]
+    ) -> tuple[Any, Settings]:
+        """The component, and the settings left once those that it lacks and may lack are gone."""
+        try:
+            component = base.build(given)
+        except UnknownParameter as refusal:
+            parameter = refusal.key.partition(".")[2]
+            if parameter not in optional & given.keys():
+                raise
+            self.refusals[refusal.key] = refusal
+            return self._lenient(base, {k: v for k, v in given.items() if k != parameter}, optional)
+        self.accepted.update(f"{base.kind}.{key}" for key in optional & given.keys())
+        return component, given
+
+
+def _parameters(kind: str, settings: Settings) -> Settings:
+    return {k.partition(".")[2]: v for k, v in settings.items() if k.startswith(f"{kind}.")}
 
 
 def _mapping(value: Any) -> dict[str, Any]:

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError, naming, suggestion
-from ..registry import plain
+from ..provenance import digest
+from ..registry import KINDS, plain
 from ..storage import PathLike
-from .cells import KINDS, Builder, Cell, Settings, absolute
+from .cells import Builder, Cell, Settings, absolute
 from .locate import locate, results_name
 from .text import MAX_BYTES, parse
 
@@ -56,8 +57,7 @@ def _expand(
     grid = _keyed(settings.pop("grid", {}), "grid:", KINDS)
     for key in grid.keys() & settings.keys():
         raise UserError(f"{key}: is given twice, at the top and under grid:. Keep one.")
-    for override in overrides:
-        _override(override, settings, grid)
+    forced = {_override(override, settings, grid) for override in overrides}
     extras = _typed(settings.pop("extra", []), list, "extra: must be a list of cells.")
     title = _typed(settings.pop("title", ""), str, "title: must be text.")
     labels = _typed(settings.pop("labels", {}), dict, "labels: must map names to their labels.")
@@ -65,12 +65,22 @@ def _expand(
         settings.pop("published", {"figures": {}}), "published:", ("source", "figures")
     )
 
-    points, builder = _points(grid, extras), Builder(settings, folder)
-    cells = [builder.cell(point, grid) for point in points]
+    points, builder = _points(grid, extras), Builder(settings, grid, forced, folder)
+    cells = [builder.cell(point) for point in points]
     builder.check_all_used()
     _refuse_repeats(cells)
     figures = _figures(published.get("figures", {}), ())
-    cells = _with_published(cells, list(grid) or ["descriptor"], figures, strict=not overrides)
+    if figures and overrides:
+        # The paper's figures and title stand only beside the experiment that the file describes.
+        original = _expand(name, origin, written, folder, ()).cells
+        known = {_essence(cell): cell.published for cell in original}
+        cells = [replace(cell, published=known.get(_essence(cell))) for cell in cells]
+        if "title" not in forced and {c.source.name for c in cells} - {
+            c.source.name for c in original
+        }:
+            title = ""
+    elif figures:
+        cells = _with_published(cells, list(grid) or ["descriptor"], figures)
     labels = {
         str(key): _typed(label, str, f"labels.{key}: must be text.")
         for key, label in labels.items()
@@ -99,7 +109,8 @@ def _keyed(mapping: Any, what: str, valid: Sequence[str]) -> Settings:
     return {key.casefold(): value for key, value in mapping.items()}
 
 
-def _override(override: str, settings: Settings, grid: Settings) -> None:
+def _override(override: str, settings: Settings, grid: Settings) -> str:
+    """Apply it, and return its key."""
     key, equals, typed = (part.strip() for part in override.partition("="))
     if not equals:
         raise UserError(f"--set {override}: write KEY=VALUE, as in protocol.seed=3.")
@@ -118,6 +129,7 @@ def _override(override: str, settings: Settings, grid: Settings) -> None:
         grid[key] = value if is_axis else [value]
     else:
         settings[key] = value
+    return key
 
 
 def _points(grid: Settings, extras: list[Any]) -> list[Settings]:
@@ -153,20 +165,26 @@ def _figures(figures: Any, keys: tuple[str, ...]) -> dict[tuple[str, ...], str]:
     return {keys: figure}
 
 
+def _essence(cell: Cell) -> str:
+    """All that defines a cell but where its images are, and which random splits are drawn."""
+    protocol = {k: str(v) for k, v in cell.protocol.items() if k not in ("seed", "repeats")}
+    methods = [(method.descriptor.spec, method.classifier.spec) for method in cell.methods]
+    place = cell.source.path if cell.source.name == "own" else None
+    return digest(cell.source.spec | {"path": place}, protocol, methods)
+
+
 def _loose(name: Any) -> str:
     return plain(str(name).replace(" ", ""))
 
 
 def _with_published(
-    cells: list[Cell], axes: list[str], figures: dict[tuple[str, ...], str], strict: bool
+    cells: list[Cell], axes: list[str], figures: dict[tuple[str, ...], str]
 ) -> list[Cell]:
-    if not figures:
-        return cells
     names = (cell.names() for cell in cells)
     places = [tuple(_loose(name[axis]) for axis in axes if axis in name) for name in names]
     if () in figures and len(cells) == 1:
         places = [()]
-    for place in figures.keys() - set(places) if strict else ():
+    for place in figures.keys() - set(places):
         hint = suggestion(" > ".join(place), [" > ".join(known) for known in places])
         raise UserError(f"published.figures: {' > '.join(place)} is not a cell. {hint}")
     return [replace(cell, published=figures.get(p)) for cell, p in zip(cells, places, strict=True)]

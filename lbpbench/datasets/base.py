@@ -98,11 +98,8 @@ class Source(Component):
         """Which names no `exclude` pattern matches, whole or by a file's or a folder's name."""
         kept = [True] * len(names)
         for given in self.exclude:
-            pattern = nfc(given).replace("\\", "/").removeprefix("./").strip("/")
-            hits = [
-                f"/{pattern}/" in f"/{name}/" or fnmatch(f"/{name}/", f"*/{pattern}/*")
-                for name in names
-            ]
+            wanted = nfc(given).replace("\\", "/").removeprefix("./").strip("/").split("/")
+            hits = [_matches(name.split("/"), wanted) for name in names]
             if not any(hits):
                 logging.getLogger("lbpbench").warning(
                     "dataset.exclude: '%s' matches no image", given
@@ -115,6 +112,14 @@ class Source(Component):
         return [
             file for file, keep in zip(files, self.kept([n for n, _ in files]), strict=True) if keep
         ]
+
+
+def _matches(parts: list[str], wanted: list[str]) -> bool:
+    """Whether successive parts of a path match those of a pattern. A * stays within one part."""
+    return any(
+        all(p == w or fnmatch(p, w) for p, w in zip(parts[k:], wanted, strict=False))
+        for k in range(len(parts) - len(wanted) + 1)
+    )
 
 
 def _lookalikes(what: str, names: Iterable[str]) -> list[str]:

@@ -10,6 +10,8 @@ from .base import Pattern, Source, search
 from .files import natural, nfc
 from .labelfile import SIDES, read_label_file
 
+_VALIDATION = dict.fromkeys(("val", "valid", "validation"), "test")  # where there is no test folder
+
 
 class OwnImages(Source):
     """Class folders, classes in the files' names, or a label file: any `path` with no name."""
@@ -53,7 +55,8 @@ def _unwrapped(folders: list[list[str]]) -> list[list[str]]:
 
 def _sides(folders: list[list[str]]) -> list[str | None]:
     tops = [parts[0] if parts else "." for parts in folders]
-    sides = [SIDES.get(top.casefold()) for top in tops]
+    held_out = {} if "test" in map(SIDES.get, map(str.casefold, tops)) else _VALIDATION
+    sides = [(SIDES | held_out).get(top.casefold()) for top in tops]
     if not {"train", "test"} <= set(sides):
         return [None] * len(folders)
     if None in sides:
@@ -69,9 +72,7 @@ def _classes(root: Path, names: list[str], folders: list[list[str]]) -> list[str
     loose = [name for name, parts in zip(names, folders, strict=True) if not parts]
     if len(loose) == len(names):
         if (root / "000" / "train.txt").exists():
-            remedy = (
-                f"It looks like an Outex suite: write dataset: {{name: outex, path: {root.name}}}"
-            )
+            remedy = f"It looks like an Outex suite: write dataset: {{name: outex, path: {root}}}"
         else:
             remedy = (
                 "Give each class a folder or, if the class is in the file's name, a pattern: "

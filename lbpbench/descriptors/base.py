@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from .. import kernels
 from ..component import Component
 from ..core import Array, Block, Features, Weighting
-from ..errors import UserError
+from ..errors import MethodError, UserError, failure
 from .plane import Plane
 from .ring import Ring
 
@@ -24,7 +24,7 @@ def _mean_and_deviation(value: Any) -> Any:
         value = value.casefold().replace(",", "/").split("/")
     if value in (None, False, ["none"], ["no"], ["false"], ["off"]):
         return None
-    if not isinstance(value, list | tuple) or len(value) != 2 or float(value[1]) <= 0:
+    if not isinstance(value, list | tuple) or len(value) != 2 or float(str(value[1])) <= 0:
         raise ValueError("write a mean and a positive deviation, as in 128/20, or none.")
     return value
 
@@ -99,7 +99,8 @@ class VectorDescriptor(Descriptor):
         try:
             values = np.array(self.vector(plane.grey()), float)
         except Exception as error:
-            raise UserError(f"made {self.name} fail with {error!r}") from error
+            file = self.vector.__code__.co_filename
+            raise MethodError(f"{self.name} failed: {failure(error, file)}") from error
         if values.ndim != 1 or not values.size or not np.isfinite(values).all():
             raise UserError(f"gets no flat, finite vector from {self.name} (shape {values.shape})")
         admit_length(len(values))

@@ -64,6 +64,8 @@ class Plane:
         low, high = min(low for low, _ in bounds), max(high for _, high in bounds)
         if not all(math.isfinite(high - low) for low, high in [*bounds, (low, high)]):
             raise UserError("has pixels that are not finite (NaN or infinity)")
+        if max(-low, high) > 1e38:  # beside it, every real difference would be a tie
+            raise UserError("has no-data markers (pixels beyond ±1e38); crop or fill them")
         plane = cls(image.shape[:2], image)
         plane.middle, plane.range = low + (high - low) / 2, (high - low) or 1.0
         at = 0

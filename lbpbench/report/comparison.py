@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import UserError
 from ..results import Result
 from .layout import Entry, Layout
-from .measures import MEASURES, by_split
+from .measures import MEASURES, by_split, pooled
 from .notes import notes
 from .records import Records
 from .sheet import Figure, Sheet, signed
@@ -57,12 +57,12 @@ def _measure(layout: Layout) -> str:
 
 def _test(result: Result, baseline: Result, measure: str) -> tuple[str, Difference]:
     splits = result.data["splits"]
+    if measure != "accuracy" and (len(splits) == 1 or pooled(result)):
+        raise UserError("--against: only accuracy has a test on one split, or on pooled splits.")
     if len(splits) > 1:
         ratio = sum(len(s["test"]) for s in splits) / sum(len(s["train"]) for s in splits)
         differences = by_split(result, measure) - by_split(baseline, measure)
         return "Nadeau and Bengio's corrected t-test", corrected_t(differences, ratio)
-    if measure != "accuracy":
-        raise UserError("--against: on a single split, only accuracy has a test (McNemar's).")
     ours, theirs = (r.predictions[0] == r.truths[0] for r in (result, baseline))
     gains, losses = int(np.sum(ours & ~theirs)), int(np.sum(theirs & ~ours))
     return "McNemar's exact test", mcnemar(gains, losses, len(ours))

@@ -6,13 +6,13 @@ from .tables import identity
 
 
 def splits(layout: Layout) -> Records:
-    trials = {entry.result.entry["data"]: entry.result for entry in layout.entries}
+    axes = [axis for axis in layout.axes if axis.startswith(("dataset", "protocol"))]
+    trials = {entry.place(axes): entry.result.data for entry in layout.entries}
     return [
-        {kind: result.entry["whole_names"][kind] for kind in ("dataset", "protocol")}
+        dict(zip(axes, place, strict=True))
         | {"repeat": number, "file": data["files"][i], "label": data["classes"][data["labels"][i]]}
         | {"split": side}
-        for result in trials.values()
-        for data in [result.data]
+        for place, data in trials.items()
         for number, split in enumerate(data["splits"])
         for side in ("train", "test")
         for i in split[side]

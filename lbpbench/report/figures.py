@@ -56,6 +56,8 @@ def curves(layout: Layout) -> Iterator[tuple[str, Figure]]:
             position = {entry: float(entry.names[axis]) for entry in entries}
         except ValueError:
             continue
+        if axis == "protocol.train" and min(position.values()) < 1 <= max(position.values()):
+            position = {entry: _training_images(entry.result) for entry in entries}
         if len(set(position.values())) < 2:
             continue
         others = [other for other in (*layout.row_axes, *layout.column_axes) if other != axis]
@@ -82,6 +84,12 @@ def curves(layout: Layout) -> Iterator[tuple[str, Figure]]:
         names = [shortened(name, 40) for name in lines][:MOST_CURVES]
         figure.legend(handles, names, loc="outside right upper", frameon=False, title=part)
         yield axis, figure
+
+
+def _training_images(result: Result) -> float:
+    """In a class, on average: what puts fractions and counts on one scale."""
+    sizes = [len(split["train"]) for split in result.data["splits"]]
+    return float(np.mean(sizes) / len(result.data["classes"]))
 
 
 def confusions(result: Result) -> Figure:

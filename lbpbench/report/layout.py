@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..errors import UserError, suggestion
-from ..registry import plain
+from ..registry import KINDS, plain
 from ..results import Result, Run
-
-KINDS = ("dataset", "protocol", "descriptor", "classifier")
+from .measures import MEASURES
 
 Place = tuple[str | None, ...]
 """Values on some axes; None where a cell is not on an axis."""
@@ -28,11 +27,20 @@ class Options:
     time: bool = False
     against: Sequence[str] = ()
 
+    def __post_init__(self) -> None:
+        choices = (self.bold, ["row", "column", "none"]), (self.measure, [*MEASURES, "recall"])
+        for given, valid in choices:
+            if given is not None and given not in valid:
+                raise UserError(f"'{given}' is not valid. {suggestion(given, valid)}")
+        if self.decimals not in range(11):
+            raise UserError("decimals: must be from 0 to 10.")
+
 
 @dataclass(frozen=True, eq=False)
 class Entry:
     names: dict[str, str]  # its value on every axis that it is on
     result: Result
+    run: Run
 
     def place(self, axes: Sequence[str]) -> Place:
         return tuple(map(self.names.get, axes))
@@ -76,22 +84,33 @@ class Layout:
         return f"{self.heading(axis)}={name}" if is_number and "." in axis else self.label(name)
 
     def places(self, axes: Sequence[str]) -> list[Place]:
-        return list(dict.fromkeys(entry.place(axes) for entry in self.entries))
+        """In the order of the first axis's values, then of the second's, and so on."""
+        places = dict.fromkeys(entry.place(axes) for entry in self.entries)
+        ranks = [
+            {v: k for k, v in enumerate(dict.fromkeys(values))}
+            for values in zip(*places, strict=True)
+        ]
+        return sorted(places, key=lambda place: [r[v] for r, v in zip(ranks, place, strict=True)])
 
     def select(self, names: Sequence[str], option: str) -> tuple[list[str], list[Entry]]:
         """The cells that have all these names, labels or `axis=name`s; and the axes so fixed."""
-        known = {
-            plain(spelling): (axis, name)
-            for axis in reversed(self.axes)
-            for (name,) in self.places([axis])
-            if name
-            for spelling in (name, self.label(name), f"{axis}={name}", f"{_short(axis)}={name}")
-        }
+        known: dict[str, set[tuple[str, str]]] = {}
+        for axis, name in {item for entry in self.entries for item in entry.names.items()}:
+            for spelling in name, self.label(name), f"{axis}={name}", f"{_short(axis)}={name}":
+                known.setdefault(plain(spelling), set()).add((axis, name))
+        fixed = []
         for given in names:
             if plain(given) not in known:
-                hint = suggestion(given, [name for _, name in reversed(known.values())])
+                hint = suggestion(
+                    given, (n for entry in self.entries for n in entry.names.values())
+                )
                 raise UserError(f"{option}: '{given}' is not in the table. {hint}")
-        fixed = [known[plain(given)] for given in names]
+            # A run is often named after its dataset or method, which is what is meant.
+            found = sorted(known[plain(given)], key=lambda item: (item[0] == "run", item))
+            if found[1:] and found[1][0] != "run":
+                spellings = " or ".join(f"{axis}={name}" for axis, name in found)
+                raise UserError(f"{option}: '{given}' is ambiguous. Write {spellings}.")
+            fixed.append(found[0])
         entries = [
             e for e in self.entries if all(e.names.get(axis) == name for axis, name in fixed)
         ]
@@ -109,23 +128,22 @@ class Layout:
         grids = [run.manifest["axes"] for run in self.runs]
         natural = [a for a in grids[0] if a in self.axes and all(a in grid for grid in grids)]
         if not columns:
-            across_data = (
-                len(self.runs) > 1 and not rows and [a for a in KINDS[:2] if a in varying][:1]
-            )
+            data = [a for a in KINDS[:2] if a in varying and len(self.runs) > 1 and not rows]
             free = [axis for axis in natural or ["descriptor", "classifier"] if axis not in rows]
-            columns = across_data or free[-1:] or [next(a for a in self.axes if a not in rows)]
+            columns = data[:1] or free[-1:] or [a for a in self.axes if a not in rows][:1]
         rows += [axis for axis in natural if axis not in rows + columns and axis in varying]
-        # Anything else that differs must show, unless it follows from a dataset that shows already.
+        # Anything else that differs must show, unless what shows already decides it.
         for axis in varying:
             shown = rows + columns
-            implied = axis in ("protocol", "run") and len(self.places([*shown, axis])) == len(
-                self.places(shown)
+            deciding = {"run": shown, "protocol": [a for a in shown if a == "dataset"]}.get(
+                axis, []
             )
-            if axis not in shown and not (implied and (axis == "run" or "dataset" in shown)):
+            if axis not in shown and len(self.places([*deciding, axis])) > len(
+                self.places(deciding)
+            ):
                 rows.append(axis)
-        return columns, rows or [
-            a for a in ("descriptor", "classifier", "dataset") if a not in columns
-        ][:1]
+        unused = [axis for axis in ("descriptor", "classifier", "dataset") if axis not in columns]
+        return columns, rows or unused[:1]
 
     def _axis(self, name: str) -> str:
         for axis in self.axes:
@@ -141,14 +159,23 @@ def _short(axis: str) -> str:
 def _entries(runs: Sequence[Run]) -> list[Entry]:
     """Runs with the same axes keep them. Otherwise each parameter is written into its component."""
     swept = {frozenset(axis for axis in run.manifest["axes"] if "." in axis) for run in runs}
-    entries, seen = [], set()
+    entries, seen, versions = [], set(), dict[tuple[str, ...], list[str]]()
     for number, run in enumerate(runs, 1):
         namesakes = sum(other.manifest["name"] == run.manifest["name"] for other in runs)
         name = run.manifest["name"] + (f" #{number}" if namesakes > 1 else "")
         for result in run.results:
             names = dict(result.entry["names" if len(swept) == 1 else "whole_names"])
+            # Other images or groups under the same name are another dataset.
+            known = versions.setdefault(
+                tuple(v for k, v in names.items() if k.startswith("dataset")), []
+            )
+            content = (
+                f"{result.data['fingerprint']} {result.data['groups']}" if len(runs) > 1 else ""
+            )
+            known += [content] * (content not in known)
+            names["dataset"] += f" #{known.index(content) + 1}" if content != known[0] else ""
             identity = *names.items(), result.entry["cell"]
             if identity not in seen:
                 seen.add(identity)
-                entries.append(Entry(names | ({"run": name} if len(runs) > 1 else {}), result))
+                entries.append(Entry(names | ({"run": name} if len(runs) > 1 else {}), result, run))
     return entries

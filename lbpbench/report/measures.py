@@ -36,11 +36,17 @@ def recalls(result: Result) -> Array:
     return _share(right, tested)
 
 
+def pooled(result: Result) -> bool:
+    """Whether the splits test different classes, so that no average over classes compares."""
+    return len({frozenset(np.unique(truth).tolist()) for truth in result.truths}) > 1
+
+
 def by_split(result: Result, measure: str) -> Array:
-    """Averages over classes leave out those for which a split defines no figure."""
+    """A figure for each split; or, for an average over classes that must be pooled, one in all."""
     if measure == "accuracy":
         return np.array(result.accuracies)
-    right, tested, given = _tallies(result)
+    tallies = _tallies(result)
+    right, tested, given = tallies.sum(axis=1, keepdims=True) if pooled(result) else tallies
     each = _share(2 * right, tested + given) if measure == "macro-f1" else _share(right, tested)
     return np.asarray(np.nanmean(each, axis=1))
 

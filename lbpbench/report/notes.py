@@ -7,39 +7,41 @@ import numpy as np
 
 from ..errors import some
 from ..results import Result
-from .layout import Layout
+from .layout import Entry, Layout
 
 
 def notes(layout: Layout) -> list[str]:
-    results = [entry.result for entry in layout.entries]
-    return list(dict.fromkeys([*_origins(layout), *_cautions(results), *_choices(layout)]))
+    return list(dict.fromkeys([*_origins(layout), *_cautions(layout), *_choices(layout)]))
 
 
-def _cautions(results: list[Result]) -> list[str]:
+def _dataset(layout: Layout, entry: Entry) -> str:
+    return layout.describe(entry, [axis for axis in layout.axes if axis.startswith("dataset")])
+
+
+def _cautions(layout: Layout) -> Iterator[str]:
     """What the datasets have to say, such as that a copy is incomplete."""
-    several = len({result.data["dataset"] for result in results}) > 1
-    lines = (
-        f"{r.data['dataset']}: {n}" if several else n for r in results for n in r.data["notes"]
-    )
-    return list(dict.fromkeys(lines))
+    names = {entry: _dataset(layout, entry) for entry in layout.entries}
+    several = len(set(names.values())) > 1
+    for entry, name in names.items():
+        yield from (f"{name}: {note}" if several else note for note in entry.result.data["notes"])
 
 
 def _origins(layout: Layout) -> Iterator[str]:
     """For each run and dataset: what, under which protocol and seed, by which version, and when."""
-    for run in layout.runs:
-        manifest, by_dataset = run.manifest, dict[str, dict[str, Result]]()
-        for result in run.results:
-            by_dataset.setdefault(result.names["dataset"], {})[result.entry["data"]] = result
+    origins: dict[tuple[int, str], list[Entry]] = {}
+    for entry in layout.entries:
+        origins.setdefault((id(entry.run), _dataset(layout, entry)), []).append(entry)
+    for (_, dataset), entries in origins.items():
+        manifest, first = entries[0].run.manifest, entries[0].result
+        protocols = " or ".join(dict.fromkeys(entry.result.names["protocol"] for entry in entries))
+        if len({entry.result.entry["data"] for entry in entries}) == 1:
+            protocols = first.entry["whole_names"]["protocol"] + _training(first)
+        sizes = f"{len(first.data['files']):,} images, {len(first.data['classes'])} classes"
         overrides = "".join(f"; --set {override}" for override in manifest["overrides"])
-        for dataset, trials in by_dataset.items():
-            first = next(iter(trials.values()))
-            protocols = " or ".join(dict.fromkeys(r.names["protocol"] for r in trials.values()))
-            sizes = f"{len(first.data['files']):,} images, {len(first.data['classes'])} classes"
-            protocols += _training(first) if len(trials) == 1 else ""
-            yield (
-                f"{dataset} ({sizes}); protocol {protocols}; "
-                f"lbpbench {manifest['version']}, {manifest['date']}{overrides}"
-            )
+        yield (
+            f"{dataset} ({sizes}); protocol {protocols}; "
+            f"lbpbench {manifest['version']}, {manifest['date']}{overrides}"
+        )
 
 
 def _training(result: Result) -> str:

@@ -94,6 +94,7 @@ def _recipe(run: Run) -> dict[str, Any]:
     """What it takes to repeat a run."""
     manifest = run.manifest
     overrides = [word for override in manifest["overrides"] for word in ("--set", override)]
+    overrides += [word for plugin in manifest["plugins"] for word in ("--plugin", plugin)]
     versions = (
         ", ".join(map(" ".join, result.record["versions"].items())) for result in run.results
     )

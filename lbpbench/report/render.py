@@ -8,7 +8,6 @@ from ..results import Run
 from . import exports, tables
 from .latex import latex
 from .layout import Layout, Options
-from .measures import MEASURES
 from .records import Records, as_csv, as_json
 from .sheet import Sheet
 from .text import markdown, text
@@ -24,9 +23,8 @@ def render(
     plain_text: Callable[[Sheet], str] = text,
 ) -> str:
     """A table for each group of runs. `export` asks for "splits" or "predictions" instead."""
-    for given, valid in (form, FORMATS), (options.measure or "recall", [*MEASURES, "recall"]):
-        if given not in valid:
-            raise UserError(f"'{given}' is not valid. {suggestion(given, valid)}")
+    if form not in FORMATS:
+        raise UserError(f"'{form}' is not a format. {suggestion(form, FORMATS)}")
     source: Any = tables
     if options.against:
         from . import comparison as source  # SciPy is slow to import

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
+from ..registry import KINDS
 from ..results import Record, Result
-from .layout import KINDS, Entry, Layout, Place
-from .measures import MEASURES, by_split, recalls, summary, uneven
+from .layout import Entry, Layout, Place
+from .measures import MEASURES, by_split, pooled, recalls, summary, uneven
 from .notes import notes
 from .records import Records
 from .sheet import Figure, Sheet, figure, signed
@@ -22,7 +23,10 @@ def sheets(layout: Layout) -> list[Sheet]:
     if measure == "recall":
         return [_recall_sheet(layout)]
     if layout.options.published and not any(e.result.entry["published"] for e in layout.entries):
-        raise UserError(f"--published: the config of {layout.title} has no published figures.")
+        raise UserError(
+            f"--published: {layout.title} has no published figure for any of these cells. "
+            "They come from the config, and an override that changes the experiment drops them."
+        )
     if layout.options.published and measure not in (None, "accuracy"):
         raise UserError("--published compares accuracies, so it goes with no other --measure.")
     shown = [measure or "accuracy"]
@@ -34,8 +38,14 @@ def sheets(layout: Layout) -> list[Sheet]:
 def caption(layout: Layout, measure: str) -> str:
     counts = {len(entry.result.data["splits"]) for entry in layout.entries}
     over = f"{max(counts)} splits" if len(counts) == 1 else "the splits"
-    shown = [*layout.row_axes, *layout.column_axes]
-    fixed = layout.describe(layout.entries[0], [kind for kind in KINDS[2:] if kind not in shown])
+    if measure != MEASURES["accuracy"] and any(pooled(entry.result) for entry in layout.entries):
+        over = "the splits that test the class" if measure == "Recall" else f"{over}, or pooled"
+    shown, first = [*layout.row_axes, *layout.column_axes], layout.entries[0]
+    methods = [axis for axis in first.names if axis.startswith(KINDS[2:]) and axis not in shown]
+    fixed = ", ".join(
+        f"{layout.heading(axis)}=" * ("." in axis) + layout.label(first.names[axis])
+        for axis in methods
+    )
     what = f"{measure} in %" + (f", mean±std over {over}" if max(counts) > 1 else "")
     return f"{layout.title}: {what[0].lower()}{what[1:]}" + (f"; {fixed}" if fixed else "")
 
@@ -51,6 +61,10 @@ def _sheet(layout: Layout, measure: str) -> Sheet:
         lines["published"] = lambda entry: Figure(entry.result.entry["published"] or "-")
         lines["difference"] = lambda entry: Figure(_gap(entry.result, options.decimals))
         remarks += [f"Published: {c}" for run in layout.runs if (c := run.manifest["citation"])]
+    if measure != "accuracy" and any(pooled(entry.result) for entry in layout.entries):
+        remarks.append(
+            "Where a split does not test every class, all splits are pooled into one figure."
+        )
     costs: dict[str, list[str]] = {}
     if options.length:
         costs |= _cost_columns("length", columns, grid, lambda record: f"{record['length']:,}")
@@ -72,20 +86,23 @@ def _sheet(layout: Layout, measure: str) -> Sheet:
 
 def _grid(layout: Layout) -> tuple[list[str], Grid, list[str]]:
     """The columns' headings, the rows, and remarks on the cells that belong to no column."""
-    axes, cells = layout.column_axes, dict[Place, dict[Place, Entry]]()
+    axes = layout.column_axes
+    cells = {place: dict[Place, Entry]() for place in layout.places(layout.row_axes)}
     for entry in layout.entries:
-        cells.setdefault(entry.place(layout.row_axes), {})[entry.place(axes)] = entry
+        cells[entry.place(layout.row_axes)][entry.place(axes)] = entry
+    assert sum(map(len, cells.values())) == len(layout.entries), "one cell would hide another"
     nowhere, remarks = (None,) * len(axes), []
     columns = [place for place in layout.places(axes) if place != nowhere]
     for row in cells.values():
-        if list(row) == [nowhere] and columns:  # alone in its row, as MR8 is in the paper
+        alone = list(row) == [nowhere] and columns
+        if alone and set(axes) <= set(row[nowhere].result.entry["unaffected"]):  # as MR8 is
             name = layout.describe(row[nowhere], layout.row_axes)
             remarks.append(f"{name} has one figure, whatever the {layout.heading(axes[0])}.")
             row[columns[0]] = row.pop(nowhere)
     columns += [nowhere] * any(nowhere in row for row in cells.values())
     headings = [
         " / ".join(layout.value(a, name) for a, name in zip(axes, column, strict=True) if name)
-        or "other"
+        or "default"
         for column in columns
     ]
     return headings, {place: list(map(row.get, columns)) for place, row in cells.items()}, remarks
@@ -97,10 +114,19 @@ def _best(layout: Layout, grid: Grid, means: dict[Entry, float]) -> set[Entry]:
     by_column = len(rows[0]) == 1 or any(axis.startswith(KINDS[:2]) for axis in layout.column_axes)
     way = layout.options.bold or ("column" if by_column else "row")
     lines = {"row": rows, "column": list(map(list, zip(*rows, strict=True))), "none": []}[way]
+    rivals: dict[object, dict[Entry, float]] = {}
+    for number, line in enumerate(lines):
+        for entry in filter(None, line):
+            # Unless asked, only cells that met the same splits compete. They do so as printed.
+            data = layout.options.bold or (
+                entry.names["dataset"],
+                entry.result.entry["whole_names"]["protocol"],
+            )
+            rivals.setdefault((number, data), {})[entry] = round(
+                means[entry], layout.options.decimals
+            )
     best = set()
-    for line in lines:
-        # As printed: two figures that read the same are both the best.
-        shown = {entry: round(means[entry], layout.options.decimals) for entry in line if entry}
+    for shown in rivals.values():
         best |= {entry for entry in shown if len(shown) > 1 and shown[entry] == max(shown.values())}
     return best
 
