@@ -167,7 +167,8 @@ def test_published_figures_do_not_follow_another_experiment(override):
 
 
 def test_a_shared_parameter_reaches_each_candidate_and_yields_to_a_cells_own():
-    text = "dataset: demo\nclassifier.C: 5\ngrid: {classifier: [{choose: [svm, lrc]}, {name: svm, C: 7}]}"
+    text = "dataset: demo\nclassifier.C: 5\n"
+    text += "grid: {classifier: [{choose: [svm, lrc]}, {name: svm, C: 7}]}"
     assert [settings.get("C") for *_, settings in specs(text)] == [5, None, 7]
     assert [settings.get("C") for *_, settings in specs(text, "classifier.C=9")] == [9, None, 9]
     assert cells(text)[0].names()["classifier"] == "picked from [svm, lrc] (C=5)"

@@ -78,7 +78,7 @@ def test_runs_on_several_datasets_share_a_table(grid, photos, cli):
     text = cli("table", "--combine", "--format", "markdown")
     header, *rows = markdown_rows(text)
     assert header == ["descriptor", "classifier", "hard", "photos"] and len(rows) == 6
-    assert [row[3] for row in rows] == ["-", "-", "100.00", "-", "-", "-"]
+    assert [row[3] for row in rows] == ["-", "-", "-", "-", "100.00", "-"]
     assert (
         "protocol first" in text
         and "seed=0" in text

@@ -150,6 +150,7 @@ class Builder:
             return {"name": name} | shown, source
         if kind == "protocol":
             if "name" not in given:  # the dataset will say which
+                self.accepted.update(f"protocol.{key}" for key in optional)
                 return given, None
             protocol, used = self._lenient(Protocol, given, optional)
             return used | {"name": protocol.name}, None
