@@ -59,7 +59,7 @@ def kernels(_: Workplace) -> Rows:
     """One core: a 640x480 array to its histogram."""
     from mahotas.features import lbp
 
-    images = [decode(path) for path in uiuc_files()[::100]]
+    images = [decode(path) for path in uiuc_files()[::40]]
 
     def each(*functions: Callable[[np.ndarray], object]) -> list[float]:
         passes = [lambda f=function: list(map(f, images)) for function in functions]

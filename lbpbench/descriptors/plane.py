@@ -17,7 +17,7 @@ Area = tuple[int, int, int, int]
 TIE = 1e-7
 """A difference this close to zero, as a share of the image's range, is a tie."""
 
-STRIP = 1 << 16
+STRIP = 1 << 17
 """Pixels in a strip, whose codes and bins then stay in the processor's cache."""
 
 SMALL = 1 << 19
