@@ -20,7 +20,7 @@ from .workers import Workers
 
 # A task is at most this many images or bytes of files. It writes a shard for each job at its end,
 # and sooner if it holds this many bytes of features or has run for this long.
-BATCH_IMAGES, BATCH_BYTES = 256, 32 << 20
+BATCH_IMAGES, BATCH_BYTES = 256, 12 << 20
 SHARD_BYTES, SHARD_SECONDS = 48 << 20, 10
 
 
