@@ -52,7 +52,7 @@ def test_results_are_those_of_a_local_run_though_a_worker_is_killed(stage, clust
     )
     Path(f"hold-{stage}").touch()
     running = start(*RUN, "--scheduler", address)
-    wait_for(Path("holding").exists)
+    wait_for(lambda: Path("holding").exists() and Path("holding").read_text())
     next(
         worker for worker in workers if str(worker.pid) in Path("holding").read_text().split()
     ).kill()

@@ -140,6 +140,7 @@ def neighbourhoods(layout: Layout) -> Figure | None:
     for k, (scales, entries) in enumerate(shapes):
         axes = figure.add_subplot(down, across, k + 1)
         draw_neighbourhood(axes, scales)
+        axes.set_anchor("S")  # the layout would centre the square and clip a long title
         names = (dict.fromkeys(layout.describe(e, [axis]) for e in entries) for axis in own_axes)
         lines = (shortened(", ".join(filter(None, listed)), 60) for listed in names)
         axes.set_title("\n".join(textwrap.fill(line, 32) for line in lines if line))
