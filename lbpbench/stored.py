@@ -34,14 +34,7 @@ def _folders(path: Path, root: Path) -> list[tuple[Path, str | None]]:
     if any(path.glob("runs/*.json")):
         return [(path, None)]
     if not path.exists():  # a shipped config's name; or the config or the images are gone
-        return [
-            (
-                root
-                / next(
-                    (n for n in (path.name, path.stem) if (root / n).is_dir()), path.stem.lower()
-                ),
-                None,
-            )
-        ]
+        stored = (name for name in (path.name, path.stem) if (root / name).is_dir())
+        return [(root / next(stored, path.stem.lower()), None)]
     config = locate(path)
     return [(root / results_name(config), str(config))]

@@ -156,11 +156,8 @@ class Builder:
             return used | {"name": protocol.name}, None
         if "choose" not in given:
             given |= {"name": registry.find(kind, given.get("name", registry.RECIPE[kind])).name}
-        base, options, unused = (
-            Descriptor if kind == "descriptor" else Classifier,
-            [],
-            set(optional),
-        )
+        base = Descriptor if kind == "descriptor" else Classifier
+        options, unused = [], set(optional)
         for settings, picks in _candidates(kind, given):
             component, used = self._lenient(base, settings, optional)
             options.append((component, picks))

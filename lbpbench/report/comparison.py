@@ -70,7 +70,7 @@ def _test(result: Result, baseline: Result, measure: str) -> tuple[str, Differen
 
 def sheets(layout: Layout) -> list[Sheet]:
     comparisons, decimals, rows = compare(layout), layout.options.decimals, []
-    axes = [*layout.row_axes, *layout.column_axes]
+    axes = layout.shown_axes
     for c in comparisons:
         differing = [axis for axis in axes if c.entry.names.get(axis) != c.baseline.names.get(axis)]
         interval = " to ".join(signed(end, decimals) for end in c.difference.interval or ())

@@ -6,7 +6,7 @@ from .tables import identity
 
 
 def splits(layout: Layout) -> Records:
-    axes = [axis for axis in layout.axes if axis.startswith(("dataset", "protocol"))]
+    axes = layout.axes_of("dataset", "protocol")
     trials = {entry.place(axes): entry.result.data for entry in layout.entries}
     return [
         dict(zip(axes, place, strict=True))

@@ -60,7 +60,7 @@ def curves(layout: Layout) -> Iterator[tuple[str, Figure]]:
             position = {entry: _training_images(entry.result) for entry in entries}
         if len(set(position.values())) < 2:
             continue
-        others = [other for other in (*layout.row_axes, *layout.column_axes) if other != axis]
+        others = [other for other in layout.shown_axes if other != axis]
         lines: dict[str, list[Entry]] = {}
         for entry in sorted(entries, key=position.__getitem__):
             lines.setdefault(layout.describe(entry, others), []).append(entry)
@@ -136,7 +136,7 @@ def neighbourhoods(layout: Layout) -> Figure | None:
     across = min(len(shapes), 4)
     down = -(-len(shapes) // across)
     figure = Figure((2.4 * across, 3 * down))
-    own_axes = [axis for axis in layout.axes if axis.startswith("descriptor")]
+    own_axes = layout.axes_of("descriptor")
     for k, (scales, entries) in enumerate(shapes):
         axes = figure.add_subplot(down, across, k + 1)
         draw_neighbourhood(axes, scales)

@@ -62,8 +62,13 @@ class Layout:
             if plain(name) not in map(plain, [*known, *map(_short, self.axes)]):
                 raise UserError(f"--label: '{name}' is not in the table. {suggestion(name, known)}")
         self.column_axes, self.row_axes = self._arrange()
+        self.shown_axes = [*self.row_axes, *self.column_axes]
         title = runs[0].manifest["title"] or runs[0].manifest["name"]
         self.title = title if len(runs) == 1 else ", ".join(run.manifest["name"] for run in runs)
+
+    def axes_of(self, *kinds: str) -> list[str]:
+        """The axes of these components and of their swept parameters."""
+        return [axis for axis in self.axes if axis.startswith(kinds)]
 
     def label(self, name: str | None) -> str:
         return self.labels.get(plain(name), name) if name else ""
@@ -73,7 +78,7 @@ class Layout:
 
     def describe(self, entry: Entry, axes: Sequence[str] | None = None) -> str:
         """By its row and column, or by these axes."""
-        axes = [*self.row_axes, *self.column_axes] if axes is None else axes
+        axes = self.shown_axes if axes is None else axes
         return " / ".join(
             self.value(axis, entry.names[axis]) for axis in axes if axis in entry.names
         )
@@ -135,15 +140,15 @@ class Layout:
         # Anything else that differs must show, unless what shows already decides it.
         for axis in varying:
             shown = rows + columns
-            deciding = {"run": shown, "protocol": [a for a in shown if a == "dataset"]}.get(
-                axis, []
-            )
-            if axis not in shown and len(self.places([*deciding, axis])) > len(
-                self.places(deciding)
-            ):
+            deciding = {"run": shown, "protocol": ["dataset"] if "dataset" in shown else []}
+            if axis not in shown and not self._decides(deciding.get(axis, []), axis):
                 rows.append(axis)
         unused = [axis for axis in ("descriptor", "classifier", "dataset") if axis not in columns]
         return columns, rows or unused[:1]
+
+    def _decides(self, axes: list[str], other: str) -> bool:
+        """Whether cells that agree on these axes agree on the other too."""
+        return len(self.places([*axes, other])) == len(self.places(axes))
 
     def _axis(self, name: str) -> str:
         for axis in self.axes:

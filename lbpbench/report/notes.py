@@ -15,7 +15,7 @@ def notes(layout: Layout) -> list[str]:
 
 
 def _dataset(layout: Layout, entry: Entry) -> str:
-    return layout.describe(entry, [axis for axis in layout.axes if axis.startswith("dataset")])
+    return layout.describe(entry, layout.axes_of("dataset"))
 
 
 def _cautions(layout: Layout) -> Iterator[str]:

@@ -40,7 +40,7 @@ def caption(layout: Layout, measure: str) -> str:
     over = f"{max(counts)} splits" if len(counts) == 1 else "the splits"
     if measure != MEASURES["accuracy"] and any(pooled(entry.result) for entry in layout.entries):
         over = "the splits that test the class" if measure == "Recall" else f"{over}, or pooled"
-    shown, first = [*layout.row_axes, *layout.column_axes], layout.entries[0]
+    shown, first = layout.shown_axes, layout.entries[0]
     methods = [axis for axis in first.names if axis.startswith(KINDS[2:]) and axis not in shown]
     fixed = ", ".join(
         f"{layout.heading(axis)}=" * ("." in axis) + layout.label(first.names[axis])
