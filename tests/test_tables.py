@@ -280,3 +280,10 @@ def test_an_ambiguous_baseline_is_refused(photos, refusal):
     assert "points=4 or descriptor.radius=4" in refusal(
         "run", photos, *QUICK, *grid, "--against", "4"
     )
+
+
+def test_cells_on_different_copies_of_a_dataset_do_not_compete(home, cli):
+    write_dataset(home / "a/images"), write_dataset(home / "b/images", first=3)
+    config("grid: {dataset.path: [a/images, b/images], descriptor: [lbp]}")
+    assert "**" not in cli("run", "config.yaml", "--format", "markdown")
+    assert "**" in cli("table", "--format", "markdown", "--bold", "column")

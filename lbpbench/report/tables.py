@@ -119,7 +119,7 @@ def _best(layout: Layout, grid: Grid, means: dict[Entry, float]) -> set[Entry]:
         for entry in filter(None, line):
             # Unless asked, only cells that met the same splits compete. They do so as printed.
             data = layout.options.bold or (
-                entry.names["dataset"],
+                entry.place(layout.axes_of("dataset")),
                 entry.result.entry["whole_names"]["protocol"],
             )
             rivals.setdefault((number, data), {})[entry] = round(
