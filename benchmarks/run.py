@@ -20,12 +20,12 @@ from PIL import Image
 from timing import Workplace, peak_memory, python, side_by_side
 
 import lbpbench
-from lbpbench.application import fill_cache
-from lbpbench.bench import Bench
 from lbpbench.config.experiment import load
-from lbpbench.provenance import version
-from lbpbench.storage import Places
-from lbpbench.workers import available_cores
+from lbpbench.core.hashing import version
+from lbpbench.core.places import Places
+from lbpbench.parallel.workers import available_cores
+from lbpbench.workflows.extract import fill_cache
+from lbpbench.workflows.workspace import Workspace
 
 DATA = Places.resolve().data
 PEERS = peers.__file__
@@ -84,8 +84,8 @@ def extraction(place: Workplace) -> Rows:
     """Listing, hashing, decoding, describing and caching, with start-up apart."""
 
     def ours() -> None:
-        with Bench(Places.resolve(cache=tempfile.mkdtemp(dir=place.folder))) as bench:
-            fill_cache([load("uiuc_table")], bench, skip_missing=False)
+        with Workspace(Places.resolve(cache=tempfile.mkdtemp(dir=place.folder))) as workspace:
+            fill_cache([load("uiuc_table")], workspace, skip_missing=False)
 
     def floor() -> None:
         with ThreadPoolExecutor(available_cores()) as pool:

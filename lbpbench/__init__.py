@@ -4,21 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import code_map as code_map
-    from .api import histogram as histogram
-    from .api import load_run as load_run
-    from .api import predict as predict
-    from .api import run as run
-    from .api import table as table
-    from .descriptors.base import VectorDescriptor as VectorDescriptor
-    from .descriptors.neighbourhoods import Neighbourhood as Neighbourhood
-    from .errors import UserError as UserError
-    from .estimators import DescriptorTransformer as DescriptorTransformer
-    from .estimators import FeatureClassifier as FeatureClassifier
-    from .estimators import TextureClassifier as TextureClassifier
-    from .plugins import register as register
-    from .results import Result as Result
-    from .results import Run as Run
+    from lbpbench.api import code_map as code_map
+    from lbpbench.api import histogram as histogram
+    from lbpbench.api import load_run as load_run
+    from lbpbench.api import predict as predict
+    from lbpbench.api import run as run
+    from lbpbench.api import table as table
+    from lbpbench.config.plugins import register as register
+    from lbpbench.descriptors.base import VectorDescriptor as VectorDescriptor
+    from lbpbench.descriptors.neighbourhoods import Neighbourhood as Neighbourhood
+    from lbpbench.errors import UserError as UserError
+    from lbpbench.estimators import DescriptorTransformer as DescriptorTransformer
+    from lbpbench.estimators import FeatureClassifier as FeatureClassifier
+    from lbpbench.estimators import TextureClassifier as TextureClassifier
+    from lbpbench.results.runs import Result as Result
+    from lbpbench.results.runs import Run as Run
 
 __version__ = "0.1.0"
 
@@ -29,8 +29,8 @@ _HOMES = {
     "descriptors.neighbourhoods": "Neighbourhood",
     "errors": "UserError",
     "estimators": "DescriptorTransformer FeatureClassifier TextureClassifier",
-    "plugins": "register",
-    "results": "Result Run",
+    "config.plugins": "register",
+    "results.runs": "Result Run",
 }
 
 

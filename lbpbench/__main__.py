@@ -1,3 +1,3 @@
-from .cli import main
+from lbpbench.cli import main
 
 main()

@@ -9,20 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from . import application, registry, runner
-from .application import Prediction
-from .bench import Bench
-from .config.experiment import load
-from .core import Array, Features
-from .descriptors.base import Descriptor, Learner
-from .descriptors.plane import Plane
-from .errors import UserError, naming, suggestion
-from .images import read_image
-from .report.layout import Options
-from .report.render import render
-from .results import Run
-from .storage import PathLike, Places
-from .stored import find_runs
+from lbpbench.config.experiment import load
+from lbpbench.core import registry
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Features
+from lbpbench.core.places import PathLike, Places
+from lbpbench.descriptors.base import Descriptor, Learner
+from lbpbench.descriptors.plane import Plane
+from lbpbench.errors import UserError, naming, suggestion
+from lbpbench.images.reading import read_image
+from lbpbench.report.layout import Options
+from lbpbench.report.tables.render import render
+from lbpbench.results.finding import find_runs
+from lbpbench.results.runs import Run
+from lbpbench.workflows.predict import Prediction, label_images
+from lbpbench.workflows.run import run_experiment
+from lbpbench.workflows.workspace import Workspace
 
 Config = PathLike | Mapping[str, Any]
 Image = Array | PathLike
@@ -40,8 +42,8 @@ def run(
 ) -> Run:
     """As `lbpbench run`. A config is a file, a folder, a shipped name or a dict."""
     experiment = load(config, _several(overrides))
-    with Bench(Places.resolve(data_dir, cache_dir, results_dir), jobs, scheduler) as bench:
-        return runner.run(experiment, bench)
+    with Workspace(Places.resolve(data_dir, cache_dir, results_dir), jobs, scheduler) as workspace:
+        return run_experiment(experiment, workspace)
 
 
 def predict(
@@ -54,8 +56,8 @@ def predict(
     jobs: int | None = None,
 ) -> list[Prediction]:
     """As `lbpbench predict`."""
-    with Bench(Places.resolve(data_dir, cache_dir), jobs) as bench:
-        return application.predict(load(config, _several(overrides)), _several(images), bench)
+    with Workspace(Places.resolve(data_dir, cache_dir), jobs) as workspace:
+        return label_images(load(config, _several(overrides)), _several(images), workspace)
 
 
 def load_run(name: PathLike, *, results_dir: PathLike | None = None) -> Run:

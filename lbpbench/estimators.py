@@ -9,12 +9,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from . import registry
-from .api import Image, plane_of
-from .classifiers.base import Classifier, Examples
-from .core import Array, Block, Features
-from .descriptors.base import Descriptor, Learner, State
-from .errors import UserError
+from lbpbench.api import Image, plane_of
+from lbpbench.classifiers.base import Classifier, Examples
+from lbpbench.core import registry
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Block, Features
+from lbpbench.descriptors.base import Descriptor, Learner, State
+from lbpbench.errors import UserError
 
 PIXELS = 100_000
 """A plain vector does not say how many pixels it counted; `g-test` takes it to be this many."""

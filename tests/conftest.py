@@ -10,8 +10,10 @@ from click.testing import CliRunner
 from hypothesis import settings
 from textures import write_dataset
 
-from lbpbench import UserError, kernels, plugins, registry
+from lbpbench import UserError, kernels
 from lbpbench.cli import lbpbench
+from lbpbench.config import plugins
+from lbpbench.core import registry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -10,7 +10,8 @@ from sklearn.utils import estimator_checks
 from textures import PROJECT, texture, write_dataset
 
 import lbpbench
-from lbpbench import DescriptorTransformer, FeatureClassifier, TextureClassifier, registry
+from lbpbench import DescriptorTransformer, FeatureClassifier, TextureClassifier
+from lbpbench.core import registry
 
 IMAGES, LABELS = zip(
     *[(texture(k, n, 30 + n), "abc"[k]) for k in range(3) for n in range(6)], strict=True

@@ -6,7 +6,8 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-IMAGES = Path(__file__).parent / "images"
+INPUTS = Path(__file__).parent / "inputs"
+IMAGES, LAYOUTS = INPUTS / "images", INPUTS / "layouts"
 PROJECT = Path(__file__).parent.parent
 QUICK = "--set", "descriptor=lbp-riu2", "--set", "classifier=chi-square"
 

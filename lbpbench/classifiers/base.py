@@ -7,9 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..component import Component
-from ..core import Array, Features, Split
-from ..errors import UserError
+from lbpbench.core.arrays import Array
+from lbpbench.core.component import Component
+from lbpbench.core.dataset import Split
+from lbpbench.core.features import Features
+from lbpbench.errors import UserError
 
 ROWS_AT_ONCE = 512
 
@@ -55,7 +57,7 @@ Outcome = tuple[Array, dict[str, Any]]
 
 class Classifier(Component):
     kind = "classifier"
-    sources = ("classifiers", "kernels", "validation.py")
+    sources = ("classifiers", "kernels", "splits/validation.py")
     shares_splits: ClassVar[bool] = False  # whether `predict` is cheaper given all splits at once
 
     @abstractmethod

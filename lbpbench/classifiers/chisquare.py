@@ -5,10 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from .. import kernels
-from ..core import Array, Features, Split
-from .base import Classifier, Examples, Model, Outcome
-from .directions import sharpness
+from lbpbench import kernels
+from lbpbench.classifiers.base import Classifier, Examples, Model, Outcome
+from lbpbench.classifiers.directions import sharpness
+from lbpbench.core.arrays import Array
+from lbpbench.core.dataset import Split
+from lbpbench.core.features import Features
 
 
 class ChiSquare(Classifier):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..core import Array, Weighting
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Weighting
 
 
 def sharpness(directions: Array, weighting: Weighting) -> Array:

@@ -6,9 +6,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ..core import Array, Block, Features
-from .base import Classifier, Examples, Model
-from .directions import sharpness, weights
+from lbpbench.classifiers.base import Classifier, Examples, Model
+from lbpbench.classifiers.directions import sharpness, weights
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Block, Features
 
 
 class GTest(Classifier):

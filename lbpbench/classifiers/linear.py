@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from ..core import Array
-from ..errors import UserError
-from .base import Examples
-from .vectors import Scorer, VectorClassifier
+from lbpbench.classifiers.base import Examples
+from lbpbench.classifiers.vectors import Scorer, VectorClassifier
+from lbpbench.core.arrays import Array
+from lbpbench.errors import UserError
 
 
 class SupportVectors(VectorClassifier):

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat, field_validator
 
-from ..core import Array
-from ..validation import inner_splits
-from .base import Examples
-from .vectors import Scorer, VectorClassifier
+from lbpbench.classifiers.base import Examples
+from lbpbench.classifiers.vectors import Scorer, VectorClassifier
+from lbpbench.core.arrays import Array
+from lbpbench.splits.validation import inner_splits
 
 RIDGES = 10.0 ** -np.arange(1, 9)
 """What `ridge: auto` tries, as shares of the training vectors' mean squared length."""

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from ..core import Array
-from .base import Examples
-from .vectors import Scorer, Transform, VectorClassifier, unit_length
+from lbpbench.classifiers.base import Examples
+from lbpbench.classifiers.vectors import Scorer, Transform, VectorClassifier, unit_length
+from lbpbench.core.arrays import Array
 
 RIDGE = 0.0015  # for each training vector of a class
 WIDEST = 0.3  # the share of the dimensions that a class may span

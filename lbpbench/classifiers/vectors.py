@@ -8,8 +8,9 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ..core import Array, Features
-from .base import Classifier, Examples, Model
+from lbpbench.classifiers.base import Classifier, Examples, Model
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Features
 
 Transform = Literal["none", "sqrt"]
 Scorer = Callable[[Array], Array]

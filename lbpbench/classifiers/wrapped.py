@@ -9,11 +9,11 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import BeforeValidator, Field, create_model
 
-from ..core import Array
-from ..errors import UserError, failure
-from .base import Examples
-from .linear import estimator_scores
-from .vectors import Scorer, VectorClassifier
+from lbpbench.classifiers.base import Examples
+from lbpbench.classifiers.linear import estimator_scores
+from lbpbench.classifiers.vectors import Scorer, VectorClassifier
+from lbpbench.core.arrays import Array
+from lbpbench.errors import UserError, failure
 
 
 class _Wrapped(VectorClassifier):

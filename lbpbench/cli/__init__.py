@@ -9,9 +9,9 @@ from typing import NoReturn
 
 import click
 
-from .. import __version__
-from ..errors import UserError
-from . import computing, housekeeping, reading
+from lbpbench import __version__
+from lbpbench.cli import computing, housekeeping, reading
+from lbpbench.errors import UserError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -40,9 +40,9 @@ for module in computing, reading, housekeeping:
 
 def _stop(message: str, status: int) -> NoReturn:
     """End at once. All that was finished is on disk, and no worker outlives us."""
-    from ..storage import discard_unfinished
+    from lbpbench.core.files import discard_unfinished
 
-    if workers := sys.modules.get("lbpbench.workers"):
+    if workers := sys.modules.get("lbpbench.parallel.workers"):
         getattr(workers, "end_workers", lambda: None)()  # it may be half imported
     discard_unfinished()
     os.write(2, f"{message}\n".encode(sys.stderr.encoding, "backslashreplace"))

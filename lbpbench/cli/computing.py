@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..errors import UserError, naming
-from . import options
+from lbpbench.cli import options
+from lbpbench.errors import UserError, naming
 
 if TYPE_CHECKING:
-    from ..config.experiment import Experiment
+    from lbpbench.config.experiment import Experiment
 
 
 def _experiment(config: str, given: options.Given) -> "Experiment":
-    from ..config.experiment import load
+    from lbpbench.config.experiment import load
 
     options.load_plugins(given)
     experiment = load(config, given["overrides"])
@@ -28,11 +28,11 @@ def _experiment(config: str, given: options.Given) -> "Experiment":
 @options.table
 def run(config: str, **given: Any) -> None:
     """Extract, classify, store the results and print the table."""
-    from .. import runner
+    from lbpbench.workflows.run import run_experiment
 
     experiment = _experiment(config, given)
-    with options.bench(given) as bench:
-        options.print_tables([[runner.run(experiment, bench)]], given)
+    with options.workspace(given) as workspace:
+        options.print_tables([[run_experiment(experiment, workspace)]], given)
 
 
 @click.command()
@@ -44,9 +44,9 @@ def extract(configs: tuple[str, ...], **given: Any) -> None:
     """Fill the cache. With no CONFIG: for each in ./configs whose data is on disk."""
     from pathlib import Path
 
-    from .. import application
-    from ..config.locate import in_folder
-    from ..report import features
+    from lbpbench.config.locate import in_folder
+    from lbpbench.features import export
+    from lbpbench.workflows.extract import dataset_features, fill_cache
 
     if (output := given["output"]) and len(configs) != 1:
         raise UserError("--output needs exactly one CONFIG.")
@@ -54,14 +54,12 @@ def extract(configs: tuple[str, ...], **given: Any) -> None:
     if not names:
         raise UserError("No configs in ./configs. Name one, as in: lbpbench extract demo")
     experiments = [_experiment(name, given) for name in names]
-    with options.bench(given) as bench:
+    with options.workspace(given) as workspace:
         if output:
-            features.writer_for(Path(output))
-            features.save(Path(output), *application.features(experiments[0], bench))
+            export.writer_for(Path(output))
+            export.save(Path(output), *dataset_features(experiments[0], workspace))
         else:
-            options.print_lines(
-                application.fill_cache(experiments, bench, skip_missing=not configs)
-            )
+            options.print_lines(fill_cache(experiments, workspace, skip_missing=not configs))
 
 
 @click.command()
@@ -69,11 +67,11 @@ def extract(configs: tuple[str, ...], **given: Any) -> None:
 @options.work
 def check(config: str, **given: Any) -> None:
     """Validate a config and read all its images, without running it."""
-    from .. import inspection
+    from lbpbench.workflows.check import check_experiment
 
     experiment = _experiment(config, given)
-    with options.bench(given) as bench:
-        lines, problems = inspection.check(experiment, bench)
+    with options.workspace(given) as workspace:
+        lines, problems = check_experiment(experiment, workspace)
     options.print_lines(lines)
     if problems:
         raise UserError("\n".join(problems))
@@ -91,15 +89,15 @@ def predict(config: str, images: tuple[str, ...], **given: Any) -> None:
     """Train on the whole dataset and label new images, or folders of them."""
     from dataclasses import asdict
 
-    from .. import application
-    from ..report import records, text
-    from ..report.sheet import Figure, Sheet
+    from lbpbench.report.tables import records, text
+    from lbpbench.report.tables.table import Figure, Table
+    from lbpbench.workflows.predict import label_images
 
     experiment = _experiment(config, given)
     form, output = options.form(given), given["output"]
     options.protect(output, *images)
-    with options.bench(given) as bench:
-        found = application.predict(experiment, images, bench)
+    with options.workspace(given) as workspace:
+        found = label_images(experiment, images, workspace)
     if form in ("csv", "json"):
         content = (records.as_csv if form == "csv" else records.as_json)(list(map(asdict, found)))
     else:
@@ -108,10 +106,10 @@ def predict(config: str, images: tuple[str, ...], **given: Any) -> None:
         )
         rows = [([p.file], list(map(Figure, row))) for p, row in zip(found, cells, strict=True)]
         note = "Scores rank the classes, the highest first. They are not probabilities."
-        sheet = Sheet("", ["file"], ["label", "score", "runner-up", "score"], rows, [note])
+        table = Table("", ["file"], ["label", "score", "runner-up", "score"], rows, [note])
         # Never folded: a file's name must stay on the line of its label.
-        unfolded = text.text(sheet, 10_000, "utf-8" if output else options.console_encoding())
-        content = text.markdown(sheet) if form == "markdown" else unfolded
+        unfolded = text.text(table, 10_000, "utf-8" if output else options.console_encoding())
+        content = text.markdown(table) if form == "markdown" else unfolded
     options.emit(content, form, output)
 
 
@@ -130,11 +128,11 @@ def show(image: str, descriptor: str, output: str | None, **given: Any) -> None:
     """Draw an image, the neighbourhood, the code map and the histogram."""
     from pathlib import Path
 
-    from .. import kernels
-    from ..api import plane_of
-    from ..config.experiment import load
-    from ..report.picture import picture
-    from ..storage import writing
+    from lbpbench import kernels
+    from lbpbench.api import plane_of
+    from lbpbench.config.experiment import load
+    from lbpbench.core.files import writing
+    from lbpbench.report.figures.picture import picture
 
     options.load_plugins(given)
     kernels.store = options.places(given).cache / "kernels"

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from . import options
+from lbpbench.cli import options
 
 
 @click.command("list")
@@ -12,7 +12,7 @@ from . import options
 @options.folders
 def list_(**given: Any) -> None:
     """Datasets, protocols, descriptors, classifiers and shipped configs, with parameters."""
-    from ..catalogue import catalogue
+    from lbpbench.workflows.listing import catalogue
 
     options.load_plugins(given)
     options.print_lines(list(catalogue(options.places(given))))
@@ -32,7 +32,7 @@ def fetch(dataset: str, mirror: str | None, archive: tuple[str, ...], **given: A
     """Download, verify and unpack uiuc, curet or kth-tips."""
     from pathlib import Path
 
-    from ..datasets.fetch import fetch
+    from lbpbench.workflows.fetch import fetch
 
     folder = fetch(dataset, options.places(given).data, mirror, [Path(path) for path in archive])
     options.print_lines([str(folder)])
@@ -43,7 +43,7 @@ def fetch(dataset: str, mirror: str | None, archive: tuple[str, ...], **given: A
 @options.folders
 def cache(clear: bool, **given: Any) -> None:
     """Show the cache's size and place."""
-    from ..cache import Cache
+    from lbpbench.features.cache import Cache
 
     store = Cache(options.places(given).cache)
     if clear:

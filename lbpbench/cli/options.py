@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..errors import UserError
+from lbpbench.errors import UserError
 
 if TYPE_CHECKING:
-    from ..bench import Bench
-    from ..report.layout import Options
-    from ..report.sheet import Sheet
-    from ..storage import Places
+    from lbpbench.core.places import Places
+    from lbpbench.report.layout import Options
+    from lbpbench.report.tables.table import Table
+    from lbpbench.workflows.workspace import Workspace
 
 Given = dict[str, Any]
 """A command's shared options."""
@@ -108,31 +108,31 @@ def protect(output: str | None, *inputs: str | None) -> None:
 
 
 def places(given: Given) -> "Places":
-    from ..storage import Places
+    from lbpbench.core.places import Places
 
     return Places.resolve(given["data_dir"], given["cache_dir"], given["results_dir"])
 
 
 def load_plugins(given: Given) -> None:
     if given["plugin"]:
-        from .. import plugins
+        from lbpbench.config import plugins
 
         plugins.load(given["plugin"])
 
 
-def bench(given: Given) -> "Bench":
-    from ..bench import Bench
+def workspace(given: Given) -> "Workspace":
+    from lbpbench.workflows.workspace import Workspace
 
     def may_download(name: str) -> bool:
         asks = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
         question = f"The {name} dataset is not in {places(given).data}. Download it?"
         return bool(given["download"] or (asks and click.confirm(question, err=True)))
 
-    return Bench(places(given), given["jobs"], given.get("scheduler"), may_download)
+    return Workspace(places(given), given["jobs"], given.get("scheduler"), may_download)
 
 
 def table_options(given: Given) -> "Options":
-    from ..report.layout import Options
+    from lbpbench.report.layout import Options
 
     if not all("=" in label for label in given["label"]):
         raise click.BadParameter("write NAME=LABEL, as in slbp=Spiral.", param_hint="--label")
@@ -154,20 +154,20 @@ def console_encoding() -> str:
     return sys.stdout.encoding or "utf-8"
 
 
-def for_terminal(sheet: "Sheet") -> str:
+def for_terminal(content: "Table") -> str:
     import shutil
 
-    from ..report.text import text
+    from lbpbench.report.tables.text import text
 
     width = max(shutil.get_terminal_size().columns, 40)
-    return text(sheet, width, console_encoding(), bold=sys.stdout.isatty())
+    return text(content, width, console_encoding(), bold=sys.stdout.isatty())
 
 
 def emit(content: str, kind: str, output: str | None = None) -> None:
     """Text is in the console's encoding; every other format, and any file, is UTF-8."""
     from pathlib import Path
 
-    from ..storage import writing
+    from lbpbench.core.files import writing
 
     data = content.encode(errors="backslashreplace")
     if output:
@@ -178,8 +178,8 @@ def emit(content: str, kind: str, output: str | None = None) -> None:
 
 
 def print_tables(groups: Any, given: Given, export: str | None = None) -> None:
-    from ..report.render import render
-    from ..report.text import text
+    from lbpbench.report.tables.render import render
+    from lbpbench.report.tables.text import text
 
     plain_text = text if given["output"] else for_terminal
     content = render(groups, form(given), table_options(given), export, plain_text)
@@ -187,7 +187,7 @@ def print_tables(groups: Any, given: Given, export: str | None = None) -> None:
 
 
 def print_lines(lines: list[str]) -> None:
-    from ..report.text import printable
+    from lbpbench.report.tables.text import printable
 
     encoding = console_encoding()
     for line in lines:

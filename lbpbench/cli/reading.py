@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from ..errors import UserError
-from . import options
+from lbpbench.cli import options
+from lbpbench.errors import UserError
 
 _names = click.argument("names", metavar="[CONFIG or RESULTS]...", nargs=-1)
 _combine = click.option("--combine", is_flag=True, help="Put all the runs in one table.")
@@ -16,7 +16,7 @@ _combine = click.option("--combine", is_flag=True, help="Put all the runs in one
 @contextmanager
 def _stored(names: tuple[str, ...], given: options.Given) -> Iterator[list[list[Any]]]:
     """Groups of runs, a table each. Damaged files fail the command once the rest is shown."""
-    from ..stored import find_runs
+    from lbpbench.results.finding import find_runs
 
     runs, damage = find_runs(names, options.places(given).results)
     if not (runs := [run for run in runs if run.results]):
@@ -61,11 +61,11 @@ def report(names: tuple[str, ...], figures: str | None, **given: Any) -> None:
     """Write one self-contained HTML page of tables and figures."""
     from pathlib import Path
 
-    from ..report import page
-    from ..storage import writing
+    from lbpbench.core.files import writing
+    from lbpbench.report.page import sections
 
     with _stored(names, given) as groups:
-        made = page.report(
+        made = sections.report(
             groups, options.table_options(given), given["focus"], figures and given["figure_format"]
         )
         options.emit(made.html, "html", output := given["output"])

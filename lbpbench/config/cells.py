@@ -9,15 +9,15 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from .. import registry
-from ..classifiers.base import Classifier
-from ..component import Component, UnknownParameter
-from ..core import Dataset
-from ..datasets.base import Source
-from ..descriptors.base import Descriptor
-from ..errors import UserError
-from ..protocols import Protocol
-from ..registry import KINDS
+from lbpbench.classifiers.base import Classifier
+from lbpbench.core import registry
+from lbpbench.core.component import Component, UnknownParameter
+from lbpbench.core.dataset import Dataset
+from lbpbench.core.registry import KINDS
+from lbpbench.datasets.base import Source
+from lbpbench.descriptors.base import Descriptor
+from lbpbench.errors import UserError
+from lbpbench.splits.protocols import Protocol
 
 MAX_CANDIDATES = 1000
 
@@ -43,7 +43,7 @@ class Cell:
     published: str | None = None
 
     def protocol_for(self, dataset: Dataset) -> Protocol:
-        usual = self.source.usual_protocol(dataset)
+        usual = self.source.default_protocol(dataset)
         same = self.protocol.get("name", usual["name"]) == usual["name"]
         return Protocol.build(usual | self.protocol if same else self.protocol)
 

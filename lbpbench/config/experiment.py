@@ -3,19 +3,19 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ..errors import UserError, naming, suggestion
-from ..provenance import digest
-from ..registry import KINDS, plain
-from ..storage import PathLike
-from .cells import Builder, Cell, Settings, absolute
-from .locate import locate, results_name
-from .text import MAX_BYTES, parse
+from lbpbench.config.cells import Builder, Cell, Settings, absolute
+from lbpbench.config.locate import locate, results_name
+from lbpbench.config.text import MAX_BYTES, parse
+from lbpbench.core.hashing import digest
+from lbpbench.core.places import PathLike
+from lbpbench.core.registry import KINDS, plain
+from lbpbench.errors import UserError, naming, suggestion
 
 MAX_CELLS = 100_000
 KEYS = (*KINDS, "grid", "extra", "title", "labels", "published")
@@ -32,6 +32,19 @@ class Experiment:
     citation: str  # of the published figures
     config: dict[str, Any]  # as written
     overrides: list[str]
+
+    def only_cell(self, command: str, identity: Callable[[Cell], object]) -> Cell:
+        """The config's first cell, if the others differ from it in nothing that matters here."""
+        first, *others = [
+            (identity(cell), [m.descriptor.fingerprint for m in cell.methods])
+            for cell in self.cells
+        ]
+        if any(other != first for other in others):
+            raise UserError(
+                f"{self.origin}: {command} needs one dataset and one method, and this config has "
+                f"{len(self.cells)} cells. Narrow it, as in --set descriptor=slbp --set extra=[]."
+            )
+        return self.cells[0]
 
 
 def load(config: PathLike | Mapping[str, Any], overrides: Sequence[str] = ()) -> Experiment:

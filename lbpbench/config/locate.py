@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..errors import UserError, suggestion
-from ..provenance import PACKAGE
-from ..storage import PathLike
+from lbpbench.core.hashing import PACKAGE
+from lbpbench.core.places import PathLike
+from lbpbench.errors import UserError, suggestion
 
 
 def shipped() -> dict[str, Path]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from ..errors import UserError
+from lbpbench.errors import UserError
 
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 256 << 10, 20, 200_000
 

@@ -14,12 +14,12 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from ..component import Component
-from ..core import Dataset, Sample
-from ..errors import UserError, some
-from ..images import MAX_BYTES
-from ..storage import Places
-from .files import image_files, natural, nfc
+from lbpbench.core.component import Component
+from lbpbench.core.dataset import Dataset, Sample
+from lbpbench.core.places import Places
+from lbpbench.datasets.files import image_files, natural, nfc
+from lbpbench.errors import UserError, some
+from lbpbench.images.reading import MAX_BYTES
 
 
 class MissingData(UserError):
@@ -61,7 +61,7 @@ class Source(Component):
     def root(self, places: Places) -> Path:
         return Path(self.path) if self.path else places.data / self.name
 
-    def usual_protocol(self, dataset: Dataset) -> dict[str, Any]:
+    def default_protocol(self, dataset: Dataset) -> dict[str, Any]:
         return {"name": "given" if dataset.samples[0].side else "random"}
 
     def missing(self, root: Path) -> UserError:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core import Sample
-from ..provenance import source_digest
-from ..storage import Places, writing
-from .base import Source
+from lbpbench.core.dataset import Sample
+from lbpbench.core.files import writing
+from lbpbench.core.hashing import source_digest
+from lbpbench.core.places import Places
+from lbpbench.datasets.base import Source
 
 TEXTURES = ("brick", "grass", "gravel")
 IMAGES, SIDE = 40, 56

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import UserError, some
+from lbpbench.errors import UserError, some
 
 _IMAGES = re.compile(
     "a?png|jpe?g|jpe|jfif|mpo|tiff?|bmp|dib|gif|p[bgpn]m|ras|sun|webp|"

@@ -7,9 +7,9 @@ import os
 from itertools import product
 from pathlib import Path
 
-from ..core import Sample
-from ..errors import UserError
-from .files import nfc
+from lbpbench.core.dataset import Sample
+from lbpbench.datasets.files import nfc
+from lbpbench.errors import UserError
 
 SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 COLUMNS = ("file", "label", "group", "split")

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ..core import Sample
-from ..errors import UserError
-from .labelfile import read_text
-from .public import PublicDataset, completeness
+from lbpbench.core.dataset import Sample
+from lbpbench.datasets.labelfile import read_text
+from lbpbench.datasets.public import PublicDataset, completeness
+from lbpbench.errors import UserError
 
 
 class Outex(PublicDataset):

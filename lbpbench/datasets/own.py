@@ -4,11 +4,11 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ..core import Sample
-from ..errors import UserError, some
-from .base import Pattern, Source, search
-from .files import natural, nfc
-from .labelfile import SIDES, read_label_file
+from lbpbench.core.dataset import Sample
+from lbpbench.datasets.base import Pattern, Source, search
+from lbpbench.datasets.files import natural, nfc
+from lbpbench.datasets.labelfile import SIDES, read_label_file
+from lbpbench.errors import UserError, some
 
 _VALIDATION = dict.fromkeys(("val", "valid", "validation"), "test")  # where there is no test folder
 

@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from ..core import Dataset, Sample
-from ..errors import UserError, some
-from .base import MissingData, Pattern, Source
-from .downloads import DOWNLOADS
+from lbpbench.core.dataset import Dataset, Sample
+from lbpbench.datasets.base import MissingData, Pattern, Source
+from lbpbench.datasets.downloads import DOWNLOADS
+from lbpbench.errors import UserError, some
 
 
 class PublicDataset(Source):
@@ -17,7 +17,7 @@ class PublicDataset(Source):
     origin: ClassVar[str]
     size: ClassVar[tuple[int, int]]  # classes and images
 
-    def usual_protocol(self, dataset: Dataset) -> dict[str, Any]:
+    def default_protocol(self, dataset: Dataset) -> dict[str, Any]:
         return self.protocol
 
     def missing(self, root: Path) -> UserError:

@@ -6,12 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from .. import kernels
-from ..core import Array, Block, Weighting
-from .local import PatternDescriptor
-from .patterns import LocalBinaryPattern
-from .plane import TIE, Plane
-from .ring import Ring
+from lbpbench import kernels
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Block, Weighting
+from lbpbench.descriptors.local import PatternDescriptor
+from lbpbench.descriptors.patterns import LocalBinaryPattern
+from lbpbench.descriptors.plane import TIE, Plane
+from lbpbench.descriptors.ring import Ring
 
 
 class _Directional(PatternDescriptor):

@@ -6,12 +6,13 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from .. import kernels
-from ..component import Component
-from ..core import Array, Block, Features, Weighting
-from ..errors import MethodError, UserError, failure
-from .plane import Plane
-from .ring import Ring
+from lbpbench import kernels
+from lbpbench.core.arrays import Array
+from lbpbench.core.component import Component
+from lbpbench.core.features import Block, Features, Weighting
+from lbpbench.descriptors.plane import Plane
+from lbpbench.descriptors.ring import Ring
+from lbpbench.errors import MethodError, UserError, failure
 
 MAX_LENGTH = 1 << 18
 
@@ -46,7 +47,7 @@ def admit_length(length: int) -> None:
 
 class Descriptor(Component):
     kind = "descriptor"
-    sources = ("descriptors", "kernels", "images.py")
+    sources = ("descriptors", "kernels", "images")
     libraries = {"PIL.Image": "pillow"}
     has_views: ClassVar[bool] = False  # whether an image may give several rows
 

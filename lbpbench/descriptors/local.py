@@ -8,16 +8,17 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
-from .. import registry
-from ..component import UnknownParameter
-from ..core import Array, Block
-from ..errors import UserError
-from ..provenance import digest
-from . import mappings
-from .base import Descriptor, Normalise, State, admit_length
-from .neighbourhoods import Neighbourhood, circles
-from .plane import Plane
-from .ring import Ring
+from lbpbench.core import registry
+from lbpbench.core.arrays import Array
+from lbpbench.core.component import UnknownParameter
+from lbpbench.core.features import Block
+from lbpbench.core.hashing import digest
+from lbpbench.descriptors import mappings
+from lbpbench.descriptors.base import Descriptor, Normalise, State, admit_length
+from lbpbench.descriptors.neighbourhoods import Neighbourhood, circles
+from lbpbench.descriptors.plane import Plane
+from lbpbench.descriptors.ring import Ring
+from lbpbench.errors import UserError
 
 MAX_SCALES = 32
 

@@ -9,9 +9,9 @@ from typing import Literal
 
 import numpy as np
 
-from .. import kernels
-from ..core import Array
-from ..errors import UserError
+from lbpbench import kernels
+from lbpbench.core.arrays import Array
+from lbpbench.errors import UserError
 
 Mapping = Literal["none", "u2", "riu2", "ri"]
 

@@ -6,9 +6,10 @@ from functools import cache, lru_cache
 import numpy as np
 from pydantic import Field
 
-from ..core import Array, Block, Features
-from .base import Learner, Normalise, State
-from .plane import Plane
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Block, Features
+from lbpbench.descriptors.base import Learner, Normalise, State
+from lbpbench.descriptors.plane import Plane
 
 BORDER = 24  # the filters are 49x49
 TILE = 256  # the largest FFT

@@ -6,13 +6,14 @@ from functools import cache, cached_property
 import numpy as np
 from pydantic import Field
 
-from .. import kernels
-from ..core import Array, Block
-from . import mappings
-from .base import Descriptor, State
-from .neighbourhoods import Points, circle
-from .plane import TIE, Plane, padded
-from .ring import Ring, ring_of
+from lbpbench import kernels
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Block
+from lbpbench.descriptors import mappings
+from lbpbench.descriptors.base import Descriptor, State
+from lbpbench.descriptors.neighbourhoods import Points, circle
+from lbpbench.descriptors.plane import TIE, Plane, padded
+from lbpbench.descriptors.ring import Ring, ring_of
 
 
 class MedianRobustPattern(Descriptor):

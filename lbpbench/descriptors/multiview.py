@@ -6,14 +6,15 @@ from functools import cache
 import numpy as np
 from pydantic import Field
 
-from .. import kernels
-from ..core import Array, Block
-from . import mappings
-from .base import Descriptor, State
-from .neighbourhoods import circle
-from .plane import TIE, Plane, padded
-from .resampling import resample
-from .ring import Ring, ring_of
+from lbpbench import kernels
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Block
+from lbpbench.descriptors import mappings
+from lbpbench.descriptors.base import Descriptor, State
+from lbpbench.descriptors.neighbourhoods import circle
+from lbpbench.descriptors.plane import TIE, Plane, padded
+from lbpbench.descriptors.resampling import resample
+from lbpbench.descriptors.ring import Ring, ring_of
 
 RADII = (1, 2, 3, 5)
 SHADING = 24  # the deviation, in pixels, of the local mean that a centre is compared with

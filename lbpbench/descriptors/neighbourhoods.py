@@ -9,9 +9,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from ..component import Component
-from ..errors import UserError
-from .ring import Ring, ring_of
+from lbpbench.core.component import Component
+from lbpbench.descriptors.ring import Ring, ring_of
+from lbpbench.errors import UserError
 
 MAX_POINTS = 64
 MAX_REACH = 1000

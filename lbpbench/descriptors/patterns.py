@@ -6,12 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from .. import kernels
-from ..core import Array, Block
-from . import mappings
-from .local import PatternDescriptor
-from .plane import TIE, Plane
-from .ring import Ring
+from lbpbench import kernels
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Block
+from lbpbench.descriptors import mappings
+from lbpbench.descriptors.local import PatternDescriptor
+from lbpbench.descriptors.plane import TIE, Plane
+from lbpbench.descriptors.ring import Ring
 
 
 def sign_codes(plane: Plane, ring: Ring, direction: float = 1, level: float = 0) -> Iterator[Array]:

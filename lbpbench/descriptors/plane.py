@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .. import kernels
-from ..core import Array
-from ..errors import UserError
+from lbpbench import kernels
+from lbpbench.core.arrays import Array
+from lbpbench.errors import UserError
 
 T = TypeVar("T")
 Area = tuple[int, int, int, int]

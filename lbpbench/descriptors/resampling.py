@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from .. import kernels
-from ..core import Array
+from lbpbench import kernels
+from lbpbench.core.arrays import Array
 
 
 def resample(image: Array, shape: tuple[int, int], sigma: float) -> Array:

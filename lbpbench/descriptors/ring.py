@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Array
-from .plane import Area, Plane, padded
+from lbpbench.core.arrays import Array
+from lbpbench.descriptors.plane import Area, Plane, padded
 
 Offsets = tuple[tuple[float, float], ...]
 

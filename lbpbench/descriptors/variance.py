@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from .. import kernels
-from ..core import Array, Block, Features
-from . import mappings
-from .base import Learner, State
-from .local import LocalDescriptor, PatternDescriptor
-from .patterns import LocalBinaryPattern, sign_bins
-from .plane import SMALL, TIE, Plane, padded
-from .ring import Ring
+from lbpbench import kernels
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Block, Features
+from lbpbench.descriptors import mappings
+from lbpbench.descriptors.base import Learner, State
+from lbpbench.descriptors.local import LocalDescriptor, PatternDescriptor
+from lbpbench.descriptors.patterns import LocalBinaryPattern, sign_bins
+from lbpbench.descriptors.plane import SMALL, TIE, Plane, padded
+from lbpbench.descriptors.ring import Ring
 
 QUANTILES = 512
 """Each training image gives this many evenly spaced quantiles of its VAR to the cuts."""

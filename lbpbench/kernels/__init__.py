@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import codes, distances, filters, histograms, sums  # noqa: F401
+    from lbpbench.kernels import codes, distances, filters, histograms, sums  # noqa: F401
 
 _MODULES = ("codes", "distances", "filters", "histograms", "sums")
 

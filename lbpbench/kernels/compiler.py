@@ -12,9 +12,9 @@ import numba
 from llvmlite import binding
 from numba.core.caching import FunctionCache
 
-from .. import kernels
-from ..provenance import digest, source_digest
-from ..storage import default_cache
+from lbpbench import kernels
+from lbpbench.core.hashing import digest, source_digest
+from lbpbench.core.places import default_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..core import Array
-from .compiler import inlined, kernel
+from lbpbench.core.arrays import Array
+from lbpbench.kernels.compiler import inlined, kernel
 
 
 @inlined

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..core import Array
-from . import LANES
-from .compiler import kernel
-from .lanes import load, store, where
+from lbpbench.core.arrays import Array
+from lbpbench.kernels import LANES
+from lbpbench.kernels.compiler import kernel
+from lbpbench.kernels.lanes import load, store, where
 
 
 @kernel

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic
 
-from ..core import Array
-from . import LANES
-from .compiler import inlined, kernel
-from .lanes import load, splat, store, where
+from lbpbench.core.arrays import Array
+from lbpbench.kernels import LANES
+from lbpbench.kernels.compiler import inlined, kernel
+from lbpbench.kernels.lanes import load, splat, store, where
 
 
 @intrinsic

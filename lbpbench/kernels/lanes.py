@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from . import LANES
+from lbpbench.kernels import LANES
 
 
 class Lanes(types.Type):

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Array
-from . import LANES
-from .codes import Area, difference
-from .compiler import inlined, kernel
-from .lanes import load, splat, store, where, widen
+from lbpbench.core.arrays import Array
+from lbpbench.kernels import LANES
+from lbpbench.kernels.codes import Area, difference
+from lbpbench.kernels.compiler import inlined, kernel
+from lbpbench.kernels.lanes import load, splat, store, where, widen
 
 _POSITIONS = np.arange(1, LANES + 1, dtype=np.float32)
 

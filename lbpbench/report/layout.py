@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..errors import UserError, suggestion
-from ..registry import KINDS, plain
-from ..results import Result, Run
-from .measures import MEASURES
+from lbpbench.core.registry import KINDS, plain
+from lbpbench.errors import UserError, suggestion
+from lbpbench.report.measures import MEASURES
+from lbpbench.results.runs import Result, Run
 
 Place = tuple[str | None, ...]
 """Values on some axes; None where a cell is not on an axis."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..core import Array
-from ..results import Result
+from lbpbench.core.arrays import Array
+from lbpbench.results.runs import Result
 
 MEASURES = {
     "accuracy": "Accuracy",

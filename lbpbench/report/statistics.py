@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ..core import Array
+from lbpbench.core.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The types and services that every layer shares."""

@@ -1,0 +1,111 @@
+"""What datasets, protocols, descriptors, neighbourhoods and classifiers have in common."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from importlib import import_module
+from typing import Any, ClassVar, Literal, Self, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from lbpbench.core import registry
+from lbpbench.core.hashing import digest, source_digest, version
+from lbpbench.errors import UserError, suggestion
+
+
+class UnknownParameter(UserError):
+    def __init__(self, kind: str, name: str, key: str, valid: Iterable[str]) -> None:
+        self.key = f"{kind}.{key}"
+        remedy = suggestion(key, valid)
+        if key[:1].isdigit():
+            remedy = 'Inside { }, YAML splits a value at each comma: quote it, as in scales: "8,1".'
+        super().__init__(f"{self.key}: {name} has no such parameter. {remedy}")
+
+
+class Component(BaseModel):
+    """A method and its parameters. Heavy libraries are imported on use, never at the top."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    kind: ClassVar[str]
+    sources: ClassVar[tuple[str, ...]] = ()  # the parts of this package that decide its results
+    libraries: ClassVar[dict[str, str]] = {}  # module -> distribution, for those that do so too
+
+    name: str = ""
+
+    @classmethod
+    def build(cls, settings: Any) -> Self:
+        """From a name, or from a mapping with `name` and parameters."""
+        if isinstance(settings, cls):
+            return settings
+        given = dict(settings) if isinstance(settings, dict) else {"name": settings}
+        entry = registry.find(cls.kind, given.pop("name", None))
+        chosen: type[Self] = entry.load()
+        try:
+            return chosen(name=entry.name, **chosen.arrange(entry.name, entry.preset | given))
+        except ValidationError as error:
+            raise UserError(_explain(chosen, error.errors()[0])) from None
+
+    @classmethod
+    def parameters(cls) -> list[str]:
+        return [key for key in cls.model_fields if key != "name"]
+
+    @classmethod
+    def arrange(cls, name: str, given: dict[str, Any]) -> dict[str, Any]:
+        """The parameters under their declared spellings. Letter case does not matter."""
+        declared = {registry.plain(key): key for key in cls.parameters()}
+        arranged = {}
+        for key, value in given.items():
+            field = key if key in cls.model_fields else declared.get(registry.plain(key))
+            if field is None:
+                raise UnknownParameter(cls.kind, name, key, cls.parameters())
+            choices = {registry.plain(choice): choice for choice in _choices(cls, field)}
+            is_word = isinstance(value, str)
+            arranged[field] = choices.get(registry.plain(value), value) if is_word else value
+        return arranged
+
+    def prepare(self) -> None:
+        """Load what it needs, once, before there are several workers to do so."""
+        for module in self.libraries:
+            import_module(module)
+
+    @cached_property
+    def spec(self) -> dict[str, Any]:
+        """The name and every parameter, defaults included."""
+        return self.model_dump(mode="json")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes whenever this component might give another result."""
+        plugin = registry.find(self.kind, self.name).fingerprint
+        versions = [version(library) for library in ("numpy", *self.libraries.values())]
+        return digest(self.spec, source_digest("core/features.py", *self.sources), plugin, versions)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker builds it again by name: a plugin's class may have no importable address.
+        return _rebuild, (self.kind, self.spec)
+
+
+def _rebuild(kind: str, spec: dict[str, Any]) -> Component:
+    component: Component = registry.find(kind, spec["name"]).load().build(spec)
+    return component
+
+
+def _choices(model: type[Component], key: str) -> list[str]:
+    annotation = model.model_fields[key].annotation
+    literals = [part for part in (annotation, *get_args(annotation)) if get_origin(part) is Literal]
+    return [str(choice) for literal in literals for choice in get_args(literal)]
+
+
+def _explain(model: type[Component], error: Any) -> str:
+    key, given = str(error["loc"][0]) if error["loc"] else "", error["input"]
+    where = f"{model.kind}.{key}" if key else model.kind
+    if error["type"] == "value_error":
+        return f"{where}: {error['ctx']['error']}"
+    if error["type"] == "missing":
+        return f"{where}: a value is needed."
+    if error["type"] == "literal_error":
+        return f"{where}: {given!r} is not valid. {suggestion(str(given), _choices(model, key))}"
+    message = f"{where}: {error['msg'].replace('Input should', 'must')}, not {given!r:.60}."
+    if isinstance(given, list) and len(error["loc"]) == 1:
+        message += f" To try several values, list them under grid: as {where}."
+    return message

@@ -1,0 +1,34 @@
+"""Hashes and versions that tell one piece of work from another."""
+
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+PACKAGE = Path(__file__).parent.parent
+
+
+def digest(*parts: Any) -> str:
+    """SHA-256 of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def files_digest(place: Path) -> str:
+    """SHA-256 of a Python file, or of all those in a folder."""
+    files = sorted(place.rglob("*.py")) if place.is_dir() else [place]
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
+
+
+@cache
+def source_digest(*parts: str) -> str:
+    """SHA-256 of these files and folders of the package."""
+    return digest([files_digest(PACKAGE / part) for part in parts])
+
+
+@cache
+def version(distribution: str) -> str:
+    """An installed library's version, found without importing it."""
+    from importlib import metadata
+
+    return metadata.version(distribution)

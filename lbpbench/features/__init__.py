@@ -1,0 +1,1 @@
+"""From files to cached features, and from those to a file for other tools."""

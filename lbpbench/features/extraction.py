@@ -1,0 +1,201 @@
+"""From images to cached features. One decode of an image serves every job."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from lbpbench.core.arrays import Array
+from lbpbench.core.dataset import Sample
+from lbpbench.core.features import Block, Features
+from lbpbench.core.hashing import digest, source_digest, version
+from lbpbench.datasets.base import unchanged
+from lbpbench.descriptors.base import Descriptor, Learner
+from lbpbench.descriptors.plane import Plane
+from lbpbench.errors import MethodError, UserError
+from lbpbench.features.cache import Cache
+from lbpbench.images.reading import read_image
+from lbpbench.parallel.progress import progress
+from lbpbench.parallel.workers import Workers
+
+# A task is at most this many images or bytes of files. It writes a shard for each job at its end,
+# and sooner if it holds this many bytes of features or has run for this long.
+BATCH_IMAGES, BATCH_BYTES = 256, 12 << 20
+SHARD_BYTES, SHARD_SECONDS = 48 << 20, 10
+
+
+class BadImages(UserError):
+    def __init__(
+        self,
+        problems: Sequence[tuple[Sample, str]],
+        remedy: str = "Mend or remove them, or list them under dataset.exclude.",
+    ) -> None:
+        lines = "".join(f"\n  {sample.path}: {cause}" for sample, cause in problems)
+        super().__init__(f"{len(problems):,} of the images cannot be used:{lines}\n{remedy}")
+        self.problems = problems
+
+
+@dataclass(frozen=True)
+class Job:
+    """One thing to compute for each image."""
+
+    descriptor: Descriptor
+    state: str | None = None  # the key of what a learner learnt; without it, a learner samples
+
+    @cached_property
+    def key(self) -> str:
+        decoders = (
+            version("tifffile"),
+            version("imagecodecs"),
+            source_digest("features/extraction.py"),
+        )
+        return digest(self.descriptor.fingerprint, decoders, self.state)[:32]
+
+    def given(self, training: Sequence[Sample]) -> "Job":
+        """The job that describes images when these are the training images."""
+        if not isinstance(self.descriptor, Learner):
+            return self
+        return Job(self.descriptor, digest(self.key, [(s.digest, s.label) for s in training])[:32])
+
+    def load(self, cache: Cache, digests: Sequence[str]) -> tuple[Features, Array]:
+        features, seconds = cache.load(self.key, digests)
+        return replace(features, weighting=self.descriptor.weighting), seconds
+
+
+def extract(
+    needs: Iterable[tuple[Descriptor, Sequence[Sample]]],
+    samples: Sequence[Sample],
+    cache: Cache,
+    workers: Workers,
+) -> None:
+    """Cache each descriptor's features of `samples`, given each set of training images.
+
+    One pass takes the learners' samples of the training images, and another describes every image
+    under every state. So any number of splits costs two passes.
+    """
+    sampling: dict[str, tuple[Job, set[str]]] = {}
+    describing: dict[str, Job] = {}
+    lessons, everything = [], {sample.digest for sample in samples}
+    for descriptor, training in needs:
+        job = Job(descriptor)
+        final = job.given(training)
+        if final.state and final.key not in describing and not cache.state(final.state):
+            sampling.setdefault(job.key, (job, set()))[1].update(s.digest for s in training)
+            lessons.append((cache, final, training))
+        describing[final.key] = final
+    try:
+        _fill(list(sampling.values()), samples, cache, workers)
+    except BadImages:  # do all that can be done, so that one report names every bad file
+        jobs = [job for job, _ in sampling.values()] + [
+            j for j in describing.values() if not j.state
+        ]
+        _fill([(job, everything) for job in jobs], samples, cache, workers)
+        raise
+    with progress("Learning", len(lessons), "split") as advance:
+        for _ in workers.map(_learn, lessons, [job.descriptor for _, job, _ in lessons]):
+            advance(1)
+    _fill([(job, everything) for job in describing.values()], samples, cache, workers)
+
+
+def _learn(cache: Cache, job: Job, training: Sequence[Sample]) -> None:
+    assert isinstance(job.descriptor, Learner) and job.state
+    samples, _ = Job(job.descriptor).load(cache, [sample.digest for sample in training])
+    numbers = {label: k for k, label in enumerate(dict.fromkeys(s.label for s in training))}
+    labels = np.array([numbers[sample.label] for sample in training])
+    cache.put_state(job.state, job.descriptor.learn(samples, labels))
+
+
+def _fill(
+    wanted: list[tuple[Job, set[str]]], samples: Sequence[Sample], cache: Cache, workers: Workers
+) -> None:
+    jobs = [job for job, _ in wanted]
+    lacking = [cache.missing(job.key, list(digests)) for job, digests in wanted]
+    distinct = {sample.digest or sample.path: sample for sample in samples}
+    work = [
+        (s, [k for k, lack in enumerate(lacking) if s.digest in lack]) for s in distinct.values()
+    ]
+    batches = _batches([(sample, due) for sample, due in work if due], workers.count)
+    causes: dict[object, str] = {}
+    with progress("Extracting", sum(map(len, batches)), "image") as advance:
+        tasks = [(cache, jobs, batch) for batch in batches]
+        for k, problems in workers.map(_describe, tasks, [job.descriptor for job in jobs]):
+            causes |= {sample.digest or sample.path: cause for sample, cause in problems}
+            advance(len(batches[k]))
+    if causes:
+        raise BadImages([(s, cause) for s in samples if (cause := causes.get(s.digest or s.path))])
+
+
+def _batches(
+    work: list[tuple[Sample, list[int]]], workers: int
+) -> list[list[tuple[Sample, list[int]]]]:
+    """Runs of equal length, as many as give each worker the same share."""
+    size = sum(sample.stamp[0] for sample, _ in work)
+    least = max(len(work) / BATCH_IMAGES, size / BATCH_BYTES, 2 * workers)
+    count = min(int(np.ceil(least / workers)) * workers, len(work))
+    return [work[k * len(work) // count : (k + 1) * len(work) // count] for k in range(count)]
+
+
+def _describe(
+    cache: Cache, jobs: list[Job], batch: list[tuple[Sample, list[int]]]
+) -> list[tuple[Sample, str]]:
+    """Cache what can be computed, and return what cannot."""
+    states = [cache.state(job.state) if job.state else [] for job in jobs]
+    if any(job.state and not state for job, state in zip(jobs, states, strict=True)):
+        raise cache.vanished()
+    shards, problems = _Shards(cache), []
+
+    def describe(sample: Sample, due: list[int]) -> None:
+        plane = open_plane(sample)
+        for k in due:
+            start, descriptor = plane.clock(), jobs[k].descriptor
+            if isinstance(descriptor, Learner) and not states[k]:
+                blocks = descriptor.sample(plane)
+            else:
+                blocks = descriptor.describe(plane, states[k])
+            shards.add(jobs[k].key, sample.digest, blocks, plane.clock() - start)
+
+    for sample, due in batch:
+        try:
+            describe(sample, due)
+        except MethodError as error:
+            raise MethodError(f"On {sample.path}, {error}") from error
+        except UserError as error:
+            problems.append((sample, str(error)))
+        if shards.full:
+            shards.write()
+    shards.write()
+    return problems
+
+
+def open_plane(sample: Sample) -> Plane:
+    if not sample.digest and sample.path.exists() and not sample.path.is_file():
+        raise UserError("is not an ordinary file")
+    image = read_image(sample.path)
+    if not unchanged(sample):  # its features would be filed under the old bytes
+        raise UserError("changed during the run")
+    return Plane.of(image)
+
+
+class _Shards:
+    """Features waiting to be written."""
+
+    def __init__(self, cache: Cache) -> None:
+        self.cache, self.size, self.since = cache, 0, time.monotonic()
+        self.waiting: dict[str, list[tuple[str, list[Block], float]]] = {}
+
+    def add(self, key: str, digest: str, blocks: list[Block], seconds: float) -> None:
+        self.waiting.setdefault(key, []).append((digest, blocks, seconds))
+        self.size += sum(block.values.nbytes for block in blocks)
+
+    @property
+    def full(self) -> bool:
+        return self.size > SHARD_BYTES or time.monotonic() - self.since > SHARD_SECONDS
+
+    def write(self) -> None:
+        while self.waiting:
+            key, entries = self.waiting.popitem()
+            digests, images, seconds = zip(*entries, strict=True)
+            self.cache.put(key, digests, Features.of(images), np.array(seconds))
+        self.size, self.since = 0, time.monotonic()

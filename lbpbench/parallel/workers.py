@@ -1,0 +1,139 @@
+"""Running tasks on this machine's cores.
+
+On Linux the workers are forked, so they inherit their tasks and any plugin, and only results are
+pickled. Elsewhere forking is unsafe and they are threads: the kernels, the decoders and BLAS
+release the GIL, but on small images the threads spend much of their time handing it over.
+"""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from typing import Any, TypeVar
+
+from lbpbench.core.component import Component
+from lbpbench.core.files import discard_unfinished
+from lbpbench.errors import UserError
+
+T = TypeVar("T")
+
+FORKS = sys.platform == "linux"
+
+_inherited: list[Callable[[], Any]] = []  # in a forked worker, its tasks
+_endings: list[Callable[[], None]] = []  # in the parent, how to end each pool
+
+
+def available_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def one_thread_each(components: Sequence[Component]) -> Any:
+    """Hold BLAS to one thread, so that workers do not compete and sums do not depend on --jobs."""
+    from threadpoolctl import threadpool_limits
+
+    for component in {type(component): component for component in components}.values():
+        component.prepare()  # first, because only a BLAS that is loaded can be limited
+    return threadpool_limits(1)
+
+
+class Workers:
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count or available_cores()
+
+    def map(
+        self,
+        function: Callable[..., T],
+        tasks: Sequence[tuple[Any, ...]],
+        uses: Sequence[Component] = (),
+    ) -> Iterator[tuple[int, T]]:
+        """Each task's number and result, as it finishes.
+
+        `uses` are the components that the tasks call. Tasks that call none run on threads.
+        """
+        if not tasks:
+            return
+        calls, count = [partial(function, *task) for task in tasks], min(self.count, len(tasks))
+        start = _processes if FORKS and uses and count > 1 else _threads
+        with one_thread_each(uses) if uses else nullcontext(), start(calls, count) as (pool, run):
+            try:
+                futures = {pool.submit(run, k): k for k in range(len(calls))}
+                for future in as_completed(futures):
+                    yield futures.pop(future), future.result()
+            except BrokenExecutor:
+                raise UserError(
+                    "A worker was killed, perhaps for lack of memory. Run again to resume, "
+                    "with fewer --jobs."
+                ) from None
+            pool.shutdown()
+
+    def call(self, function: Callable[[], T], uses: Sequence[Component]) -> T:
+        """One task, away from the main thread, which stays free to answer Ctrl-C."""
+        return dict(self.map(function, [()], uses))[0]
+
+    def close(self) -> None:
+        """Local workers end with their tasks."""
+
+
+def end_workers() -> None:
+    while _endings:
+        _endings.pop()()
+
+
+@contextmanager
+def _threads(calls: Sequence[Callable[[], Any]], count: int) -> Iterator[tuple[Executor, Any]]:
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield pool, lambda k: calls[k]()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def _processes(calls: Sequence[Callable[[], Any]], count: int) -> Iterator[tuple[Executor, Any]]:
+    """Each worker watches a pipe, and ends when the parent closes it or dies."""
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    watched, held = os.pipe()
+    others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(
+        count, multiprocessing.get_context("fork"), _begin, (calls, watched, held)
+    )
+
+    def end() -> None:
+        os.close(held)
+        os.close(watched)
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.join(0.3 / count)
+            worker.kill()
+            worker.join()
+
+    _endings.append(end)
+    try:
+        yield pool, _run_inherited
+    finally:
+        if end in _endings:
+            _endings.remove(end)
+            end()
+        pool.shutdown(wait=False)
+
+
+def _begin(calls: Sequence[Callable[[], Any]], watched: int, held: int) -> None:
+    def watch() -> None:
+        os.read(watched, 1)
+        discard_unfinished()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.close(held)
+    _inherited[:] = calls
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _run_inherited(number: int) -> Any:
+    return _inherited[number]()

@@ -1,0 +1,1 @@
+"""Results and descriptors as pictures."""

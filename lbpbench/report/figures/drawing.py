@@ -1,0 +1,67 @@
+"""What the report's figures and `show` have in common."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lbpbench.report.tables.text import printable
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "os^Dv"
+
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.constrained_layout.use": True,
+    "text.parse_math": False,  # a $ in a class's name is a dollar
+    "text.usetex": False,
+    "svg.fonttype": "none",  # the browser has glyphs for scripts that Matplotlib's font lacks
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def encoded(figure: Figure, form: str) -> bytes:
+    out = io.BytesIO()
+    figure.savefig(out, format=form, dpi=150)
+    return out.getvalue()
+
+
+def shortened(name: str, most: int = 28) -> str:
+    name = printable(name)
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def draw_neighbourhood(axes: Axes, scales: Sequence[Sequence[Sequence[float]]]) -> None:
+    """The points of each scale on the pixel grid, numbered by their bits if there is room."""
+    reach = max(int(np.ceil(np.abs(offsets).max())) for offsets in scales) + 0.5
+    if reach < 20:
+        for edge in np.arange(-reach, reach + 1):
+            axes.axhline(edge, color="#cccccc", linewidth=0.6)
+            axes.axvline(edge, color="#cccccc", linewidth=0.6)
+    axes.fill([-0.5, 0.5, 0.5, -0.5], [-0.5, -0.5, 0.5, 0.5], color="#e4e4e4")
+    numbered = len(scales) == 1 and len(scales[0]) <= 16
+    for k, offsets in enumerate(scales):
+        rows, columns = np.transpose(offsets)
+        look: Any = {"color": COLOURS[k % len(COLOURS)], "marker": MARKERS[k % len(MARKERS)]}
+        axes.scatter(columns, rows, 110 if numbered else 16, zorder=3, **look)
+        for p, (y, x) in enumerate(offsets if numbered else ()):
+            axes.text(x, y, str(p), color="white", size=7, ha="center", va="center_baseline")
+    axes.set(xlim=(-reach, reach), ylim=(reach, -reach), aspect="equal", xticks=[], yticks=[])
+    axes.spines[:].set_visible(False)

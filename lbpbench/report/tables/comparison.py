@@ -1,0 +1,103 @@
+"""Each method against a baseline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lbpbench.errors import UserError
+from lbpbench.report.layout import Entry, Layout
+from lbpbench.report.measures import MEASURES, by_split, pooled
+from lbpbench.report.statistics import Difference, corrected_t, holm, mcnemar
+from lbpbench.report.tables.notes import notes
+from lbpbench.report.tables.records import Records
+from lbpbench.report.tables.summary import identity
+from lbpbench.report.tables.table import Figure, Table, signed
+from lbpbench.results.runs import Result
+
+
+@dataclass(frozen=True)
+class Comparison:
+    entry: Entry
+    baseline: Entry
+    test: str
+    difference: Difference
+    adjusted: float | None
+
+
+def compare(layout: Layout) -> list[Comparison]:
+    fixed, baselines = layout.select(layout.options.against, "--against")
+    others = [axis for axis in layout.axes if axis not in fixed and axis != "run"]
+    pairs = []
+    for entry in (entry for entry in layout.entries if entry not in baselines):
+        paired = [b for b in baselines if _same_splits(b.result, entry.result)]
+        if not paired:
+            name = layout.describe(entry)
+            raise UserError(f"--against: {name} has no baseline on the same images and splits.")
+        # An extra cell has no baseline in its own row or column, so it meets each.
+        alike = [b for b in paired if b.place(others) == entry.place(others)]
+        pairs += [(entry, baseline) for baseline in alike or paired]
+    if not pairs:
+        raise UserError("--against: the table has no other cell to compare with the baseline.")
+    tests = [_test(entry.result, baseline.result, _measure(layout)) for entry, baseline in pairs]
+    adjusted = holm([difference.p for _, difference in tests])
+    return [
+        Comparison(*pair, *test, p) for pair, test, p in zip(pairs, tests, adjusted, strict=True)
+    ]
+
+
+def _same_splits(one: Result, other: Result) -> bool:
+    return all(one.data[key] == other.data[key] for key in ("fingerprint", "splits"))
+
+
+def _measure(layout: Layout) -> str:
+    if layout.options.measure == "recall":
+        raise UserError("--against compares one figure for each cell, and recall has one a class.")
+    return layout.options.measure or "accuracy"
+
+
+def _test(result: Result, baseline: Result, measure: str) -> tuple[str, Difference]:
+    splits = result.data["splits"]
+    if measure != "accuracy" and (len(splits) == 1 or pooled(result)):
+        raise UserError("--against: only accuracy has a test on one split, or on pooled splits.")
+    if len(splits) > 1:
+        ratio = sum(len(s["test"]) for s in splits) / sum(len(s["train"]) for s in splits)
+        differences = by_split(result, measure) - by_split(baseline, measure)
+        return "Nadeau and Bengio's corrected t-test", corrected_t(differences, ratio)
+    ours, theirs = (r.predictions[0] == r.truths[0] for r in (result, baseline))
+    gains, losses = int(np.sum(ours & ~theirs)), int(np.sum(theirs & ~ours))
+    return "McNemar's exact test", mcnemar(gains, losses, len(ours))
+
+
+def tables(layout: Layout) -> list[Table]:
+    comparisons, decimals, rows = compare(layout), layout.options.decimals, []
+    axes = layout.shown_axes
+    for c in comparisons:
+        differing = [axis for axis in axes if c.entry.names.get(axis) != c.baseline.names.get(axis)]
+        interval = " to ".join(signed(end, decimals) for end in c.difference.interval or ())
+        lead = Figure(
+            signed(c.difference.mean, decimals), c.adjusted is not None and c.adjusted < 0.05
+        )
+        rest = interval or "-", _p_value(c.difference.p), _p_value(c.adjusted)
+        stub = [layout.describe(c.entry), layout.describe(c.baseline, differing)]
+        rows.append((stub, [lead, *map(Figure, rest)]))
+    tests = " and ".join(dict.fromkeys(c.test for c in comparisons))
+    remarks = [f"{tests}, two-sided. Holm: p adjusted for these {len(rows)} comparisons."]
+    if any(c.difference.p is None for c in comparisons):
+        remarks.append("A difference that is the same in every split has no spread to test it by.")
+    title = f"{layout.title}: paired differences in {MEASURES[_measure(layout)].lower()}, in points"
+    columns = ["difference", "95% interval", "p", "Holm"]
+    return [Table(title, ["method", "baseline"], columns, rows, remarks + notes(layout))]
+
+
+def _p_value(p: float | None) -> str:
+    return "-" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def records(layout: Layout) -> Records:
+    return [
+        identity(layout, c.entry)
+        | {"baseline": layout.describe(c.baseline), "difference": c.difference.mean}
+        | dict(zip(("low", "high"), c.difference.interval or (None, None), strict=True))
+        | {"p": c.difference.p, "p_holm": c.adjusted, "test": c.test}
+        for c in compare(layout)
+    ]

@@ -1,0 +1,61 @@
+"""The lines beneath a table."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from lbpbench.errors import some
+from lbpbench.report.layout import Entry, Layout
+from lbpbench.results.runs import Result
+
+
+def notes(layout: Layout) -> list[str]:
+    return list(dict.fromkeys([*_origins(layout), *_cautions(layout), *_choices(layout)]))
+
+
+def _dataset(layout: Layout, entry: Entry) -> str:
+    return layout.describe(entry, layout.axes_of("dataset"))
+
+
+def _cautions(layout: Layout) -> Iterator[str]:
+    """What the datasets have to say, such as that a copy is incomplete."""
+    names = {entry: _dataset(layout, entry) for entry in layout.entries}
+    several = len(set(names.values())) > 1
+    for entry, name in names.items():
+        yield from (f"{name}: {note}" if several else note for note in entry.result.data["notes"])
+
+
+def _origins(layout: Layout) -> Iterator[str]:
+    """For each run and dataset: what, under which protocol and seed, by which version, and when."""
+    origins: dict[tuple[int, str], list[Entry]] = {}
+    for entry in layout.entries:
+        origins.setdefault((id(entry.run), _dataset(layout, entry)), []).append(entry)
+    for (_, dataset), entries in origins.items():
+        manifest, first = entries[0].run.manifest, entries[0].result
+        protocols = " or ".join(dict.fromkeys(entry.result.names["protocol"] for entry in entries))
+        if len({entry.result.entry["data"] for entry in entries}) == 1:
+            protocols = first.entry["whole_names"]["protocol"] + _training(first)
+        sizes = f"{len(first.data['files']):,} images, {len(first.data['classes'])} classes"
+        overrides = "".join(f"; --set {override}" for override in manifest["overrides"])
+        yield (
+            f"{dataset} ({sizes}); protocol {protocols}; "
+            f"lbpbench {manifest['version']}, {manifest['date']}{overrides}"
+        )
+
+
+def _training(result: Result) -> str:
+    """Whole groups can make the training set differ from what the protocol asks for."""
+    sizes = [len(split["train"]) for split in result.data["splits"]]
+    span = f"{min(sizes):,}" + (f" to {max(sizes):,}" if np.ptp(sizes) else "")
+    return f", training on {span}"
+
+
+def _choices(layout: Layout) -> Iterator[str]:
+    for entry in layout.entries:
+        choices = entry.result.record["choices"]
+        for key in dict.fromkeys(key for choice in choices for key in choice):
+            values = [choice[key] for choice in choices if key in choice]
+            tally = Counter(f"{v:.0e}" if isinstance(v, float) else v for v in values).most_common()
+            picks = some(f"{value} ({count} of {len(choices)})" for value, count in tally)
+            yield f"{layout.describe(entry)}: validation on training images chose {key} = {picks}."

@@ -1,0 +1,1 @@
+"""Stored results: the user's data. docs/results.md gives the format."""

@@ -1,0 +1,1 @@
+"""Which images train, which test, and which validate."""

@@ -1,0 +1,185 @@
+"""Which images train and which test. Once released, a protocol's splits never change."""
+
+import hashlib
+from abc import abstractmethod
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from lbpbench.core.arrays import Array
+from lbpbench.core.component import Component
+from lbpbench.core.dataset import Dataset, Split
+from lbpbench.errors import UserError, some
+from lbpbench.splits.validation import class_counts, deal
+
+MAX_SPLITS = 1000
+
+
+def _count_or_fraction(value: Any) -> int | float:
+    text = str(value).strip()
+    try:
+        number = Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if 0 < number < 1:
+            return float(number)
+        if 1 <= number < 10**9 and number == int(number) and text not in ("1.0", "100%"):
+            return int(number)
+    except ArithmeticError:
+        pass
+    raise ValueError(f"write a count of images, such as 30, or a fraction below 1, not {value!r}.")
+
+
+Train = Annotated[
+    int | float,
+    BeforeValidator(_count_or_fraction),
+    Field(description="Training images in each class: a count, or a fraction"),
+]
+Seed = Annotated[int, Field(ge=0, description="Another seed gives other splits")]
+
+
+class Protocol(Component):
+    kind = "protocol"
+
+    @abstractmethod
+    def training_masks(self, dataset: Dataset) -> Iterator[Array]:
+        """For each split, which images train. The rest test."""
+
+    def splits(self, dataset: Dataset) -> list[Split]:
+        splits = []
+        for number, trains in enumerate(self.training_masks(dataset), 1):
+            trained = np.bincount(dataset.labels[trains], minlength=len(dataset.classes))
+            if not trained.all():
+                absent = some(dataset.classes[k] for k in np.flatnonzero(trained == 0))
+                raise UserError(
+                    f"protocol: split {number} of {self.name} has no training image of {absent}. "
+                    "Every class needs images on the training side, so in two groups or more."
+                )
+            if trains.all():
+                raise UserError(f"protocol: split {number} of {self.name} has no test image.")
+            splits.append(Split(np.flatnonzero(trains), np.flatnonzero(~trains)))
+        return splits
+
+
+def _hashed_units(dataset: Dataset, seed: int, repeat: int) -> list[int]:
+    """The units in the order of their least key: SHA-256 of the group, or of class/file name."""
+    names = [s.group or f"{s.label}/{s.name.rpartition('/')[2]}" for s in dataset.samples]
+    texts = (f"{seed}:{repeat}:{name}".encode(errors="surrogateescape") for name in names)
+    keys = [hashlib.sha256(text).digest() for text in texts]
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    return list(dict.fromkeys(dataset.units[order].tolist()))
+
+
+def _need(dataset: Dataset, least: int, why: str) -> None:
+    sizes = np.bincount(dataset.labels)
+    short = [f"'{dataset.classes[k]}' has {sizes[k]}" for k in np.flatnonzero(sizes < least)]
+    if short:
+        raise UserError(f"protocol: each class needs {least} images ({why}), but {some(short)}.")
+
+
+def _quotas(dataset: Dataset, train: float) -> list[int]:
+    if train >= 1:
+        _need(dataset, int(train) + 1, f"train: {train}, and one to test")
+        return [int(train)] * len(dataset.classes)
+    _need(dataset, 2, "one to train and one to test")
+    return [max(int(Decimal(str(train)) * n), 1) for n in np.bincount(dataset.labels).tolist()]
+
+
+class Random(Protocol):
+    """Repeated random splits within each class. Groups and identical files stay together."""
+
+    train: Train = 0.75
+    repeats: int = Field(10, ge=1, le=MAX_SPLITS, description="The number of splits")
+    seed: Seed = 0
+
+    def training_masks(self, dataset: Dataset) -> Iterator[Array]:
+        quotas, sizes = _quotas(dataset, self.train), np.bincount(dataset.labels).tolist()
+        counts = class_counts(dataset.labels, dataset.units)
+        self._admit(dataset, counts)
+        for repeat in range(self.repeats):
+            taken, chosen = [0] * len(sizes), []
+            for unit in _hashed_units(dataset, self.seed, repeat):
+                fits, needed, leaves_some = True, False, True
+                for k, n in counts[unit].items():
+                    fits &= taken[k] + n <= quotas[k]
+                    needed |= not taken[k]
+                    leaves_some &= taken[k] + n < sizes[k]
+                if fits or (needed and leaves_some):
+                    chosen.append(unit)
+                    for k, n in counts[unit].items():
+                        taken[k] += n
+            trains = np.zeros(len(dataset.samples), bool)
+            trains[chosen] = True
+            yield trains[dataset.units]
+
+    def _admit(self, dataset: Dataset, counts: dict[int, dict[int, int]]) -> None:
+        parts: list[list[int]] = [[] for _ in dataset.classes]
+        for held in counts.values():
+            for k, n in held.items():
+                parts[k].append(n)
+        for label, sizes in zip(dataset.classes, parts, strict=True):
+            if len(sizes) < 2:
+                raise UserError(
+                    f"protocol: the {sizes[0]} images of '{label}' must stay together (one group, "
+                    "or joined by identical files), so they cannot both train and test."
+                )
+            if dataset.samples[0].group and 1 <= self.train < min(sizes):
+                raise UserError(
+                    f"protocol.train: counts images, not groups, and the smallest group of "
+                    f"'{label}' has {min(sizes)}. Raise it, or give a fraction."
+                )
+
+
+class First(Protocol):
+    """One split: the first images of each class train."""
+
+    train: Train = 0.75
+
+    def training_masks(self, dataset: Dataset) -> Iterator[Array]:
+        labels = dataset.labels
+        places = np.arange(len(labels)) - np.searchsorted(labels, labels)
+        yield places < np.array(_quotas(dataset, self.train))[labels]
+
+
+class KFold(Protocol):
+    """Stratified folds, each tested once. Groups and identical files stay together."""
+
+    folds: int = Field(5, ge=2, le=MAX_SPLITS, description="The number of folds")
+    seed: Seed = 0
+
+    def training_masks(self, dataset: Dataset) -> Iterator[Array]:
+        _need(dataset, self.folds, "one for each fold")
+        order = _hashed_units(dataset, self.seed, 0)
+        if len(order) < self.folds:
+            raise UserError(f"protocol.folds: {self.folds} folds, but only {len(order)} groups.")
+        fold_of = deal(order, dataset.labels, dataset.units, self.folds)
+        return (fold_of != fold for fold in range(self.folds))
+
+
+class Groups(Protocol):
+    """One split for each group."""
+
+    each: Literal["test", "train"] = Field("test", description="What the one group does")
+
+    def training_masks(self, dataset: Dataset) -> Iterator[Array]:
+        groups = np.array([sample.group or "" for sample in dataset.samples])
+        names = list(dict.fromkeys(groups.tolist()))
+        if not 2 <= len(names) <= MAX_SPLITS:
+            raise UserError(
+                f"protocol: groups needs 2 to {MAX_SPLITS} groups, and the dataset has "
+                f"{sum(map(bool, names))}. They come from dataset.group, or a group column."
+            )
+        return ((groups == name) == (self.each == "train") for name in names)
+
+
+class Given(Protocol):
+    """The dataset's own lists: Outex's, a split column, or train/ and test/ folders."""
+
+    def training_masks(self, dataset: Dataset) -> Iterator[Array]:
+        if dataset.samples[0].side is None:
+            raise UserError(
+                "protocol: given needs train/ and test/ folders or a split column, "
+                "and this dataset has neither."
+            )
+        yield np.array([sample.side == "train" for sample in dataset.samples])

@@ -1,0 +1,1 @@
+"""What each command does, and the workspace that they share."""

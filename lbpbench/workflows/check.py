@@ -1,0 +1,75 @@
+"""Checking a config's images without running it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from lbpbench.config.cells import Cell
+from lbpbench.config.experiment import Experiment
+from lbpbench.core.dataset import Dataset, Sample
+from lbpbench.datasets.base import Source
+from lbpbench.errors import UserError, naming, some
+from lbpbench.features.extraction import BadImages, open_plane
+from lbpbench.parallel.progress import progress
+from lbpbench.workflows.workspace import Workspace
+
+
+def check_experiment(experiment: Experiment, workspace: Workspace) -> tuple[list[str], list[str]]:
+    """A description of each dataset, and everything that would stop a run."""
+    by_source: dict[Source, list[Cell]] = {}
+    for cell in experiment.cells:
+        by_source.setdefault(cell.source, []).append(cell)
+    lines, problems = list[str](), list[str]()
+    for source, cells in by_source.items():
+        with naming(experiment.origin):
+            dataset = workspace.dataset(source, report_twins=False)
+        border = max(method.descriptor.border for cell in cells for method in cell.methods)
+        found = _look(dataset.samples, border, workspace)
+        lines += _describe(dataset, Counter(shape for shape in found if isinstance(shape, tuple)))
+        pairs = zip(dataset.samples, found, strict=True)
+        if bad := [(sample, cause) for sample, cause in pairs if isinstance(cause, str)]:
+            problems.append(str(BadImages(bad)))
+        for cell in {str(cell.protocol): cell for cell in cells}.values():
+            try:
+                data = workspace.split(experiment, cell)
+            except UserError as error:
+                problems.append(str(error))
+            else:
+                name, first = cell.names(data.protocol, whole=True)["protocol"], data.splits[0]
+                lines.append(
+                    f"Protocol: {name}; {len(first.train):,} train, {len(first.test):,} test"
+                )
+                lines += data.cautions
+    return lines, problems
+
+
+def _look(
+    samples: Sequence[Sample], border: int, workspace: Workspace
+) -> list[tuple[int, int] | str]:
+    """Each image's shape, or what is wrong with it."""
+
+    def look(sample: Sample) -> tuple[int, int] | str:
+        try:
+            plane = open_plane(sample)
+            plane.counted(border)
+        except UserError as error:
+            return str(error)
+        return plane.shape
+
+    found = {}
+    with progress("Reading", len(samples), "image") as advance:
+        for k, outcome in workspace.local.map(look, [(sample,) for sample in samples]):
+            found[k] = outcome
+            advance(1)
+    return [found[k] for k in range(len(samples))]
+
+
+def _describe(dataset: Dataset, shapes: Counter[tuple[int, int]]) -> Iterator[str]:
+    sizes = f"{len(dataset.samples):,} images in {len(dataset.classes)} classes"
+    yield f"{dataset.name}: {sizes}, at {dataset.root}"
+    yield from dataset.notes
+    for label, count in Counter(sample.label for sample in dataset.samples).items():
+        yield f"{count:>8,}  {label}"
+    yield "Sizes: " + some((f"{w}x{h} ({count:,})" for (h, w), count in shapes.most_common()), 5)
+    if groups := dict.fromkeys(sample.group for sample in dataset.samples if sample.group):
+        yield f"Groups: {some(groups, 10)}"
+    yield from dataset.twins or ["No identical files."]

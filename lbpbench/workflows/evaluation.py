@@ -1,0 +1,73 @@
+"""From cached features to predictions: the work done for one cell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lbpbench.classifiers.base import Examples
+from lbpbench.config.cells import Method
+from lbpbench.core.arrays import Array
+from lbpbench.core.dataset import Dataset, Split
+from lbpbench.errors import UserError
+from lbpbench.features.cache import Cache
+from lbpbench.features.extraction import Job
+from lbpbench.splits.validation import inner_splits
+
+
+@dataclass(frozen=True)
+class Tested:
+    """What came of one split."""
+
+    labels: Array  # given to its test images
+    choices: dict[str, Any]  # made by validation
+    length: int  # of the features
+    milliseconds: float  # for one image's features: the median
+
+
+class Evaluation:
+    def __init__(self, cache: Cache, dataset: Dataset, methods: Sequence[Method]) -> None:
+        self.cache, self.dataset, self.methods = cache, dataset, methods
+        self._held: dict[str, tuple[Examples, Array]] = {}
+
+    def test(self, splits: Sequence[Split]) -> list[Tested]:
+        alike: dict[tuple[int, str], list[int]] = {}
+        for k, number in enumerate(self.choose(splits)):
+            alike.setdefault((number, self.job(self.methods[number], splits[k]).key), []).append(k)
+        tested = {}
+        for (number, _), members in alike.items():
+            method = self.methods[number]
+            examples, seconds = self.load(method, splits[members[0]])
+            cost = examples.features.length, 1e3 * float(np.median(seconds))
+            outcomes = method.classifier.predict(examples, [splits[k] for k in members])
+            for k, (labels, choices) in zip(members, outcomes, strict=True):
+                tested[k] = Tested(labels, method.picks | choices, *cost)
+        return [tested[k] for k in range(len(splits))]
+
+    def choose(self, splits: Sequence[Split]) -> list[int]:
+        """For each split, the first of the methods that validate best on its training images."""
+        if len(self.methods) == 1:
+            return [0] * len(splits)
+        right = [[self._validate(method, split) for split in splits] for method in self.methods]
+        return list(np.argmax(right, axis=0).tolist())
+
+    def job(self, method: Method, split: Split) -> Job:
+        return Job(method.descriptor).given(self.dataset.take(split.train))
+
+    def load(self, method: Method, split: Split) -> tuple[Examples, Array]:
+        """All the images as this split sees them, and their cost. Only the last are kept."""
+        job, dataset = self.job(method, split), self.dataset
+        if job.key not in self._held:
+            self._held.clear()
+            features, seconds = job.load(self.cache, [sample.digest for sample in dataset.samples])
+            self._held[job.key] = Examples(features, dataset.labels, dataset.units), seconds
+        return self._held[job.key]
+
+    def _validate(self, method: Method, split: Split) -> int:
+        training = self.load(method, split)[0].take(split.train)
+        folds = inner_splits(training.labels, training.units)
+        if not folds:
+            raise UserError("choose: validation needs a class with two training images or groups.")
+        pairs = zip(folds, method.classifier.predict(training, folds), strict=True)
+        return sum(int((labels == training.labels[fold.test]).sum()) for fold, (labels, _) in pairs)

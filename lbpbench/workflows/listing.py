@@ -1,0 +1,56 @@
+"""What `lbpbench list` prints."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from lbpbench.config.cells import text
+from lbpbench.config.locate import shipped
+from lbpbench.core import registry
+from lbpbench.core.places import Places
+from lbpbench.datasets.public import PublicDataset
+
+
+def catalogue(places: Places) -> Iterator[str]:
+    for kind in registry.ENTRIES:
+        yield f"{kind.upper()}S"
+        explained: set[tuple[str, str | None]] = set()
+        for name in registry.names(kind):
+            entry = registry.find(kind, name)
+            model = entry.load()
+            summary = (model.__doc__ or "").strip().partition("\n")[0]
+            yield from _wrapped(f"  {name + _status(entry, places)}: {summary}", 4)
+            for key in model.parameters():
+                field = model.model_fields[key]
+                default = entry.preset.get(
+                    key, "circle" if key == "neighbourhood" else field.default
+                )
+                setting = (
+                    key
+                    if field.is_required() and key != "neighbourhood"
+                    else f"{key}={_shown(key, default)}"
+                )
+                is_new = field.description and (key, field.description) not in explained
+                explained.add((key, field.description))
+                yield from _wrapped(
+                    f"      {setting}" + (f"   ({field.description})" if is_new else ""), 10
+                )
+        yield ""
+    yield "SHIPPED CONFIGS"
+    yield from _wrapped(f"  {', '.join(shipped())}", 2)
+
+
+def _shown(key: str, default: Any) -> str:
+    if key == "normalise" and default:
+        return "/".join(map(str, default))
+    return "none" if default is None else text(default)
+
+
+def _status(entry: registry.Entry, places: Places) -> str:
+    if issubclass(entry.load(), PublicDataset):
+        return " [on disk]" if any((places.data / entry.name).glob("*")) else " [not on disk]"
+    return " [recommended]" if entry.name in registry.RECIPE.values() else ""
+
+
+def _wrapped(line: str, indent: int) -> list[str]:
+    return textwrap.wrap(line, 80, subsequent_indent=" " * indent, break_on_hyphens=False)

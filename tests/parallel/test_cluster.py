@@ -1,0 +1,90 @@
+"""A real Dask cluster on loopback: a scheduler and two worker processes."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from holding import GRID, HELD, RUN, start, wait_for
+from textures import config, write_dataset
+
+pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def cluster(home):
+    def dask(*arguments):
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            *arguments,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+        ]
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        started.append(subprocess.Popen([*command, "--dashboard-address", "127.0.0.1:0"], **quiet))
+
+    started, file = [], home / "scheduler.json"
+    try:
+        dask("scheduler", "--port", "0", "--scheduler-file", file)
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        for _ in range(2):
+            dask("worker", address, "--no-nanny", "--nthreads", "1")
+        yield address, started
+    finally:
+        for part in started:
+            part.kill(), part.wait()
+
+
+@pytest.mark.parametrize("stage", ["vector", "fit"])
+def test_results_are_those_of_a_local_run_though_a_worker_is_killed(stage, cluster, process, home):
+    address, (_, *workers) = cluster
+    write_dataset(home / "hard", "abc", first=3)
+    (
+        config(GRID.replace("slbp", "albpf, lbp-var").replace("lrc", "lrc, chi-square")),
+        config(HELD, "held.py"),
+    )
+    Path(f"hold-{stage}").touch()
+    running = start(*RUN, "--scheduler", address)
+    wait_for(lambda: Path("holding").exists() and Path("holding").read_text())
+    next(
+        worker for worker in workers if str(worker.pid) in Path("holding").read_text().split()
+    ).kill()
+    os.remove(f"hold-{stage}")
+    printed, errors = running.communicate(timeout=200)
+    assert running.returncode == 0, errors
+    assert printed == process(*RUN, "--cache-dir=c", "--results-dir=r").out
+    remote, local = (
+        {p.name: json.loads(p.read_text())["predictions"] for p in Path(f).glob("*/cells/*")}
+        for f in ("results", "r")
+    )
+    assert remote == local and len(local) == 12
+
+
+def test_a_lost_scheduler_is_a_clear_error(cluster, home):
+    address, (scheduler, *_) = cluster
+    write_dataset(home / "hard", "abc", first=3)
+    config(GRID), config(HELD, "held.py"), Path("hold-vector").touch()
+    running = start(*RUN, "--scheduler", address)
+    wait_for(Path("holding").exists)
+    scheduler.kill()
+    errors = running.communicate(timeout=100)[1]
+    assert (
+        running.returncode == 1
+        and f"The cluster at {address} failed" in errors
+        and "Traceback" not in errors
+    )
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(process):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
+        done = process("run", "demo", "--scheduler", address)
+    assert done.status == 1 and f"No Dask scheduler answers at {address}" in done.err
