@@ -23,7 +23,7 @@ import lbpbench
 from lbpbench.config.experiment import load
 from lbpbench.core.hashing import version
 from lbpbench.core.places import Places
-from lbpbench.parallel.workers import available_cores
+from lbpbench.parallel.cores import available_cores
 from lbpbench.workflows.extract import fill_cache
 from lbpbench.workflows.workspace import Workspace
 

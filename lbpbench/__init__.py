@@ -4,23 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lbpbench.api import code_map as code_map
-    from lbpbench.api import histogram as histogram
-    from lbpbench.api import load_run as load_run
-    from lbpbench.api import predict as predict
-    from lbpbench.api import run as run
-    from lbpbench.api import table as table
-    from lbpbench.config.plugins import register as register
-    from lbpbench.descriptors.base import VectorDescriptor as VectorDescriptor
-    from lbpbench.descriptors.neighbourhoods import Neighbourhood as Neighbourhood
-    from lbpbench.errors import UserError as UserError
-    from lbpbench.estimators import DescriptorTransformer as DescriptorTransformer
-    from lbpbench.estimators import FeatureClassifier as FeatureClassifier
-    from lbpbench.estimators import TextureClassifier as TextureClassifier
-    from lbpbench.results.runs import Result as Result
-    from lbpbench.results.runs import Run as Run
+    from lbpbench.api import code_map, histogram, load_run, predict, run, table
+    from lbpbench.config.plugins import register
+    from lbpbench.descriptors.base import VectorDescriptor
+    from lbpbench.descriptors.neighbourhoods import Neighbourhood
+    from lbpbench.errors import UserError
+    from lbpbench.estimators import DescriptorTransformer, FeatureClassifier, TextureClassifier
+    from lbpbench.results.runs import Result, Run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+
+__all__ = [
+    "DescriptorTransformer", "FeatureClassifier", "Neighbourhood", "Result", "Run",
+    "TextureClassifier", "UserError", "VectorDescriptor", "code_map", "histogram", "load_run",
+    "predict", "register", "run", "table",
+]  # fmt: skip
 
 # Imported on first use, so that the command line starts without NumPy.
 _HOMES = {
@@ -42,4 +40,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return " ".join(_HOMES.values()).split()
+    return __all__

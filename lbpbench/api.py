@@ -1,6 +1,7 @@
 """What `import lbpbench` offers, apart from plugins and the scikit-learn estimators."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from functools import lru_cache
@@ -16,8 +17,8 @@ from lbpbench.core.features import Features
 from lbpbench.core.places import PathLike, Places
 from lbpbench.descriptors.base import Descriptor, Learner
 from lbpbench.descriptors.plane import Plane
-from lbpbench.errors import UserError, naming, suggestion
-from lbpbench.images.reading import read_image
+from lbpbench.errors import UserError, naming, some, suggestion
+from lbpbench.images.reading import from_pillow, read_image
 from lbpbench.report.layout import Options
 from lbpbench.report.tables.render import render
 from lbpbench.results.finding import find_runs
@@ -64,7 +65,8 @@ def load_run(name: PathLike, *, results_dir: PathLike | None = None) -> Run:
     """The latest stored run of a config, or the run of a manifest."""
     runs, damage = find_runs([name], Places.resolve(results=results_dir).results)
     if damage or len(runs) != 1:
-        raise UserError("\n".join(damage) or f"{name} holds the results of several configs.")
+        origins = some(run.manifest["origin"] for run in runs)
+        raise UserError("\n".join(damage) or f"{name} has results of {origins}. Name one.")
     return runs[0]
 
 
@@ -85,8 +87,12 @@ def _several(given: Any) -> Any:
 
 
 def plane_of(image: Image) -> Plane:
-    if not isinstance(image, str | Path):
-        return Plane.of(image)  # type: ignore[arg-type]
+    if hasattr(image, "getexif"):
+        return Plane.of(from_pillow(image))
+    if np.ma.is_masked(image):
+        raise UserError("A masked array's mask cannot be applied. Crop the image instead.")
+    if not isinstance(image, str | os.PathLike):
+        return Plane.of(image)
     with naming(image):
         return Plane.of(read_image(Path(image)))
 

@@ -52,3 +52,12 @@ def some(items: Iterable[str], most: int = 3) -> str:
     listed = list(items)
     more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more
+
+
+def setting(key: str, value: object) -> str:
+    """An override as a shell takes it, on a line of its own. The command line completes it."""
+    import json
+    import shlex
+
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+    return f"\n  --set {shlex.quote(f'{key}={text}')}"

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from itertools import islice
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
@@ -13,9 +14,12 @@ from lbpbench.api import Image, plane_of
 from lbpbench.classifiers.base import Classifier, Examples
 from lbpbench.core import registry
 from lbpbench.core.arrays import Array
+from lbpbench.core.component import Component, UnknownParameter
 from lbpbench.core.features import Block, Features
 from lbpbench.descriptors.base import Descriptor, Learner, State
 from lbpbench.errors import UserError
+from lbpbench.features.copies import find_copies
+from lbpbench.features.likeness import same_picture, sketch
 
 PIXELS = 100_000
 """A plain vector does not say how many pixels it counted; `g-test` takes it to be this many."""
@@ -25,14 +29,22 @@ class _Adapter(BaseEstimator):
     """Holds a name and parameters as given, since `clone` would reset those of a pydantic model."""
 
     name: str
+    _base: ClassVar[type[Component]]
     _parameters: dict[str, Any]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {"name": self.name} | self._parameters
 
     def set_params(self, **parameters: Any) -> Self:
-        self.name = parameters.pop("name", self.name)
-        self._parameters = self._parameters | parameters
+        settings = self.get_params() | parameters
+        try:
+            self._base.build(settings)
+        except UnknownParameter:
+            raise
+        except (UserError, TypeError):  # scikit-learn leaves a wrong value for `fit` to refuse
+            pass
+        self.name = settings.pop("name")
+        self._parameters = settings
         return self
 
 
@@ -43,22 +55,25 @@ class DescriptorTransformer(TransformerMixin, _Adapter):
     `TextureClassifier` keeps both apart, as `lbpbench run` does.
     """
 
+    _base = Descriptor
+
     def __init__(self, name: str = "lbp", **parameters: Any) -> None:
         self.name, self._parameters = name, parameters
 
     def fit(self, X: Sequence[Image], y: Any = None) -> Self:
+        _admit_list(X)
         descriptor, state = Descriptor.build(self.get_params()), State()
         if isinstance(descriptor, Learner):
             labels = np.zeros(len(X), int) if y is None else np.unique(y, return_inverse=True)[1]
             samples = Features.of([descriptor.sample(plane_of(image)) for image in X])
             state = descriptor.learn(samples, labels)
         self.descriptor_, self.state_ = descriptor, state
+        self.n_features_out_ = self.describe(list(islice(X, 1))).length
         return self
 
     def describe(self, X: Sequence[Image]) -> Features:
         check_is_fitted(self)
-        if isinstance(X, str) or (isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[2] <= 4):
-            raise UserError("Give a list of images; this is one image.")
+        _admit_list(X)
         features = Features.of(
             [self.descriptor_.describe(plane_of(image), self.state_) for image in X]
         )
@@ -68,6 +83,12 @@ class DescriptorTransformer(TransformerMixin, _Adapter):
         features = self.describe(X)
         return features.mean_over_views(features.matrix())
 
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """With this, scikit-learn also offers `set_output`."""
+        check_is_fitted(self)
+        names = [f"{self.descriptor_.name}_{k}" for k in range(self.n_features_out_)]
+        return np.array(names, object)
+
     def __sklearn_tags__(self) -> Any:
         return _for_images(super().__sklearn_tags__())
 
@@ -76,12 +97,15 @@ class _Scoring(ClassifierMixin):
     def _features(self, X: Any) -> Features:
         raise NotImplementedError
 
-    def _fit(self, classifier: Classifier, features: Features, y: Any) -> Self:
+    def _fit(
+        self, classifier: Classifier, features: Features, y: Any, units: Array | None = None
+    ) -> Self:
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise UserError("There is only one class; a classifier needs two or more.")
-        self.model_ = classifier.fit(Examples(features, labels, np.arange(len(labels))))
+        units = np.arange(len(labels)) if units is None else units
+        self.model_ = classifier.fit(Examples(features, labels, units))
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -99,6 +123,8 @@ class _Scoring(ClassifierMixin):
 
 class FeatureClassifier(_Scoring, _Adapter):
     """From rows of features to labels: `FeatureClassifier("lrc", transform="sqrt")`."""
+
+    _base = Classifier
 
     def __init__(self, name: str = "lrc", **parameters: Any) -> None:
         self.name, self._parameters = name, parameters
@@ -136,13 +162,30 @@ class TextureClassifier(_Scoring, BaseEstimator):
         )
         self.transformer_: DescriptorTransformer = unfitted.fit(X, y)
         settings = classifier if isinstance(classifier, str) else classifier.get_params()
-        return self._fit(Classifier.build(settings), self._features(X), y)
+        built = Classifier.build(settings)
+        return self._fit(built, self._features(X), y, _copies(list(X)) if built.validates else None)
 
     def _features(self, X: Any) -> Features:
         return self.transformer_.describe(X)
 
     def __sklearn_tags__(self) -> Any:
         return _for_images(super().__sklearn_tags__())
+
+
+def _copies(images: list[Image]) -> Array:
+    """For each image, the first that shows its picture."""
+    return find_copies(
+        np.array([sketch(plane_of(image)) for image in images]),
+        lambda pairs: [same_picture(plane_of(images[i]), plane_of(images[j])) for i, j in pairs],
+    )
+
+
+def _admit_list(images: Any) -> None:
+    is_colour = isinstance(images, np.ndarray) and images.ndim == 3 and images.shape[2] <= 4
+    if is_colour or isinstance(images, str):
+        raise UserError("Give a list of images; this is one image.")
+    if not len(images):
+        raise UserError("Give a list of images; this one is empty.")
 
 
 def _plain(rows: Array) -> Features:

@@ -79,11 +79,11 @@ def mapped(bits, mapping):
     return np.searchsorted(listed, least(bits)), len(listed)
 
 
-def histogram(*parts, weights=None):
+def histogram(*parts):
     """Joint, of (bins, size) pairs."""
     bins, sizes = zip(*parts, strict=True)
     joint = np.ravel_multi_index([np.ravel(b).astype(int) for b in bins], sizes)
-    counts = np.bincount(joint, None if weights is None else weights.ravel(), math.prod(sizes))
+    counts = np.bincount(joint, minlength=math.prod(sizes))
     return counts / counts.sum()
 
 
@@ -122,8 +122,10 @@ def ltp(image, offsets, threshold=5):
 
 
 def lbpv(image, offsets):
+    image = normalised(image)
     d = neighbours(image, offsets)[1]
-    return histogram(mapped(s(d, image), "riu2"), weights=d.var(axis=0))
+    bins, size = mapped(s(d, image), "riu2")
+    return np.bincount(bins.ravel(), d.var(axis=0).ravel(), size) / bins.size
 
 
 def lbp_hf(image, offsets):

@@ -95,3 +95,26 @@ def test_the_examples_in_the_docs_run(capsys):
         exec(example, {})
     printed = capsys.readouterr().out
     assert all(part in printed for part in ("Holm", "slbp__b", "'brick' 'grass'"))
+
+
+def test_features_have_names_and_can_be_a_data_frame():
+    frame = clone(DescriptorTransformer("lbp-riu2").set_output(transform="pandas")).fit_transform(
+        IMAGES
+    )
+    assert frame.shape == (18, 10) and frame.columns[9] == "lbp-riu2_9"
+
+
+@pytest.mark.parametrize(
+    ("estimator", "typo"),
+    [(DescriptorTransformer("slbp"), "pionts"), (FeatureClassifier(), "rigde")],
+)
+def test_set_params_refuses_a_typo(estimator, typo):
+    with pytest.raises(ValueError, match="Did you mean"):
+        estimator.set_params(**{typo: 4})
+    assert typo not in estimator.get_params()
+
+
+def test_a_star_import_gives_every_public_name():
+    names = {}
+    exec("from lbpbench import *", names)
+    assert names.keys() - {"__builtins__"} == set(" ".join(lbpbench._HOMES.values()).split())

@@ -75,3 +75,15 @@ def test_the_recipe_on_uiuc(real):
         {"dataset": "uiuc", "grid": {"protocol.train": [20, 5]}}, data_dir=real("uiuc").parent
     )
     assert run.results[0].mean >= 99.7 and run.results[1].mean >= 96.5
+
+
+def test_lbpv_by_its_authors_definition_on_outex(real):
+    grid = {"descriptor.scales": ["8,1", "16,2", "24,3"]}
+    config = {
+        "dataset": "outex-tc10",
+        "descriptor": "lbpv",
+        "classifier": "chi-square",
+        "grid": grid,
+    }
+    run = lbpbench.run(config, data_dir=real("outex-tc10").parent)
+    assert [result.mean for result in run.results] == pytest.approx([91.56, 91.95, 95.23], abs=0.1)

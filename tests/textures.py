@@ -1,10 +1,15 @@
 """Synthetic images and small configs for the tests."""
 
+import shlex
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
+
+from lbpbench.config.experiment import load
+from lbpbench.core.places import Places
+from lbpbench.workflows.workspace import Workspace
 
 INPUTS = Path(__file__).parent / "inputs"
 IMAGES, LAYOUTS = INPUTS / "images", INPUTS / "layouts"
@@ -38,3 +43,28 @@ def write_dataset(folder, classes=("noise", "blobs", "streaks"), count=8, side=3
 def config(text, name="config.yaml"):
     Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return name
+
+
+def dataset_of(**settings):
+    """The dataset that these settings give, with its copies."""
+    with Workspace(Places.resolve(), jobs=1) as workspace:
+        return workspace.dataset(load({"dataset": settings}).cells[0].source)
+
+
+def listing(**settings):
+    return [
+        (s.name, s.label, s.group, *(s.sides or [None])) for s in dataset_of(**settings).samples
+    ]
+
+
+def lay_out(folder, *names):
+    """Images of one kind under any names, whatever their suffixes."""
+    for seed, name in enumerate(names):
+        save(folder / "x.png", texture(0, seed))
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "x.png").rename(folder / name)
+
+
+def remedies(message):
+    """The arguments on each line of a message that suggests settings."""
+    return [shlex.split(line) for line in message.splitlines() if line.startswith("  --set ")]

@@ -67,6 +67,11 @@ class Classifier(Component):
     def needs_histograms(self) -> bool:
         return True
 
+    @property
+    def validates(self) -> bool:
+        """Whether `fit` may hold out some of the training images."""
+        return False
+
     def admit(self, features: Features) -> None:
         if self.needs_histograms and any(block.values.min() < 0 for block in features.blocks):
             raise UserError(

@@ -31,6 +31,10 @@ class LinearRegression(VectorClassifier):
         except ValueError:
             raise ValueError(f"write auto, or a number from 0 up, not {value!r}.") from None
 
+    @property
+    def validates(self) -> bool:
+        return self.ridge == "auto"
+
     def fit_vectors(self, vectors: Array, training: Examples) -> tuple[Scorer, dict[str, Any]]:
         labels, choices = training.row_labels, {}
         ridge = 0.0 if self.ridge == "auto" else self.ridge

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shlex
 import signal
 import sys
 import warnings
@@ -49,7 +50,19 @@ def _stop(message: str, status: int) -> NoReturn:
     os._exit(status)
 
 
+def _completed(message: str) -> str:
+    """With the command as typed before each line of suggested settings, so that the line runs."""
+    typed = shlex.join(["lbpbench", *sys.argv[1:]])
+    return message.replace("\n  --set ", f"\n  {typed} --set ") if len(typed) < 200 else message
+
+
 def main() -> None:
+    for descriptor in range(3):  # or a file that is opened later would take a closed one's number
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            os.open(os.devnull, os.O_RDWR)
+    sys.stderr = sys.stderr or os.fdopen(2, "w")
     # The workers are the parallelism; idle BLAS threads would only slow NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage, and collecting would take a third of their time.
@@ -58,7 +71,7 @@ def main() -> None:
     try:
         lbpbench(prog_name="lbpbench")
     except (UserError, OSError) as error:
-        _stop(f"Error: {error}", 1)
+        _stop(f"Error: {_completed(str(error))}", 1)
     except MemoryError:
         _stop("Error: out of memory. Use fewer --jobs, or a descriptor with fewer features.", 1)
     finally:

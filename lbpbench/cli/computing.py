@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lbpbench.cli import options
+from lbpbench.cli import options, printing
+from lbpbench.cli.overwriting import protect
 from lbpbench.errors import UserError, naming
 
 if TYPE_CHECKING:
@@ -16,8 +17,9 @@ def _experiment(config: str, given: options.Given) -> "Experiment":
 
     options.load_plugins(given)
     experiment = load(config, given["overrides"])
-    sources = {cell.source.path for cell in experiment.cells}
-    options.protect(given.get("output"), experiment.origin, *sources, *given["plugin"])
+    if given.get("output"):
+        lists = experiment.lists(options.places(given))
+        protect(given["output"], [experiment.origin, *lists, *given["plugin"]])
     return experiment
 
 
@@ -32,7 +34,7 @@ def run(config: str, **given: Any) -> None:
 
     experiment = _experiment(config, given)
     with options.workspace(given) as workspace:
-        options.print_tables([[run_experiment(experiment, workspace)]], given)
+        printing.print_tables([[run_experiment(experiment, workspace)]], given)
 
 
 @click.command()
@@ -59,7 +61,7 @@ def extract(configs: tuple[str, ...], **given: Any) -> None:
             export.writer_for(Path(output))
             export.save(Path(output), *dataset_features(experiments[0], workspace))
         else:
-            options.print_lines(fill_cache(experiments, workspace, skip_missing=not configs))
+            printing.print_lines(fill_cache(experiments, workspace, skip_missing=not configs))
 
 
 @click.command()
@@ -72,10 +74,10 @@ def check(config: str, **given: Any) -> None:
     experiment = _experiment(config, given)
     with options.workspace(given) as workspace:
         lines, problems = check_experiment(experiment, workspace)
-    options.print_lines(lines)
+    printing.print_lines(lines)
     if problems:
         raise UserError("\n".join(problems))
-    click.echo(f"Ready to run. Cells: {len(experiment.cells):,}")
+    printing.print_lines([f"Ready to run. Cells: {len(experiment.cells):,}"])
 
 
 @click.command()
@@ -95,7 +97,7 @@ def predict(config: str, images: tuple[str, ...], **given: Any) -> None:
 
     experiment = _experiment(config, given)
     form, output = options.form(given), given["output"]
-    options.protect(output, *images)
+    protect(output, images)
     with options.workspace(given) as workspace:
         found = label_images(experiment, images, workspace)
     if form in ("csv", "json"):
@@ -108,9 +110,9 @@ def predict(config: str, images: tuple[str, ...], **given: Any) -> None:
         note = "Scores rank the classes, the highest first. They are not probabilities."
         table = Table("", ["file"], ["label", "score", "runner-up", "score"], rows, [note])
         # Never folded: a file's name must stay on the line of its label.
-        unfolded = text.text(table, 10_000, "utf-8" if output else options.console_encoding())
+        unfolded = text.text(table, 10_000, "utf-8" if output else printing.console_encoding())
         content = text.markdown(table) if form == "markdown" else unfolded
-    options.emit(content, form, output)
+    printing.emit(content, form, output)
 
 
 @click.command()
@@ -140,7 +142,7 @@ def show(image: str, descriptor: str, output: str | None, **given: Any) -> None:
     config = {"dataset": {"path": "."}, "descriptor": descriptor}
     method = load(config, overrides).cells[0].methods[0].descriptor
     target = Path(output or f"{Path(image).stem}-{method.name}.png")
-    options.protect(str(target), image)
+    protect(target, [image], picture=True)
     if target.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise UserError(f"--output: {target} must end in .png, .pdf or .svg.")
     plane = plane_of(image)
@@ -148,4 +150,4 @@ def show(image: str, descriptor: str, output: str | None, **given: Any) -> None:
         content = picture(plane, Path(image).name, method, target.suffix.lower()[1:])
     with writing(target) as file:
         file.write(content)
-    options.print_lines([f"Wrote {target}"])
+    printing.print_lines([f"Wrote {target}"])

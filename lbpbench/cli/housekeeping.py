@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from lbpbench.cli import options
+from lbpbench.cli import options, printing
 
 
 @click.command("list")
@@ -15,7 +15,7 @@ def list_(**given: Any) -> None:
     from lbpbench.workflows.listing import catalogue
 
     options.load_plugins(given)
-    options.print_lines(list(catalogue(options.places(given))))
+    printing.print_lines(list(catalogue(options.places(given))))
 
 
 @click.command()
@@ -29,13 +29,13 @@ def list_(**given: Any) -> None:
 )
 @options.folders
 def fetch(dataset: str, mirror: str | None, archive: tuple[str, ...], **given: Any) -> None:
-    """Download, verify and unpack uiuc, curet or kth-tips."""
+    """Download, verify and unpack uiuc, curet, kth-tips or kth-tips2-b."""
     from pathlib import Path
 
     from lbpbench.workflows.fetch import fetch
 
     folder = fetch(dataset, options.places(given).data, mirror, [Path(path) for path in archive])
-    options.print_lines([str(folder)])
+    printing.print_lines([str(folder)])
 
 
 @click.command()
@@ -48,4 +48,4 @@ def cache(clear: bool, **given: Any) -> None:
     store = Cache(options.places(given).cache)
     if clear:
         store.clear()
-    options.print_lines([f"{store.size() / 1e6:,.1f} MB in {store.folder}"])
+    printing.print_lines([f"{store.size() / 1e6:,.1f} MB in {store.folder}"])

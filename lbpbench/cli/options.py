@@ -1,18 +1,14 @@
 """Options that several commands share, and where their output goes."""
 
-import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from lbpbench.errors import UserError
-
 if TYPE_CHECKING:
     from lbpbench.core.places import Places
     from lbpbench.report.layout import Options
-    from lbpbench.report.tables.table import Table
     from lbpbench.workflows.workspace import Workspace
 
 Given = dict[str, Any]
@@ -95,18 +91,6 @@ def form(given: Given) -> str:
     )
 
 
-def protect(output: str | None, *inputs: str | None) -> None:
-    """Refuse to write over what the command reads."""
-    for path in filter(None, inputs):
-        if (
-            output
-            and os.path.exists(output)
-            and os.path.exists(path)
-            and os.path.samefile(output, path)
-        ):
-            raise UserError(f"--output: {output} is an input of this command. Name another file.")
-
-
 def places(given: Given) -> "Places":
     from lbpbench.core.places import Places
 
@@ -148,47 +132,3 @@ def _name_and_label(text: str) -> tuple[str, str]:
     """At the first = after any bracket: a name may be `lbp (scales=8,2)`."""
     at = text.index(")=") + 1 if ")=" in text else text.index("=")
     return text[:at], text[at + 1 :]
-
-
-def console_encoding() -> str:
-    return sys.stdout.encoding or "utf-8"
-
-
-def for_terminal(content: "Table") -> str:
-    import shutil
-
-    from lbpbench.report.tables.text import text
-
-    width = max(shutil.get_terminal_size().columns, 40)
-    return text(content, width, console_encoding(), bold=sys.stdout.isatty())
-
-
-def emit(content: str, kind: str, output: str | None = None) -> None:
-    """Text is in the console's encoding; every other format, and any file, is UTF-8."""
-    from pathlib import Path
-
-    from lbpbench.core.files import writing
-
-    data = content.encode(errors="backslashreplace")
-    if output:
-        with writing(Path(output)) as file:
-            file.write(data)
-    else:
-        click.echo(content if kind == "text" else data, nl=False)
-
-
-def print_tables(groups: Any, given: Given, export: str | None = None) -> None:
-    from lbpbench.report.tables.render import render
-    from lbpbench.report.tables.text import text
-
-    plain_text = text if given["output"] else for_terminal
-    content = render(groups, form(given), table_options(given), export, plain_text)
-    emit(content, "csv" if export else form(given), given["output"])
-
-
-def print_lines(lines: list[str]) -> None:
-    from lbpbench.report.tables.text import printable
-
-    encoding = console_encoding()
-    for line in lines:
-        click.echo(printable(line).encode(encoding, "backslashreplace").decode(encoding))

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from lbpbench.cli import options
+from lbpbench.cli import options, printing
+from lbpbench.cli.overwriting import protect
 from lbpbench.errors import UserError
 
 _names = click.argument("names", metavar="[CONFIG or RESULTS]...", nargs=-1)
@@ -21,7 +22,10 @@ def _stored(names: tuple[str, ...], given: options.Given) -> Iterator[list[list[
     runs, damage = find_runs(names, options.places(given).results)
     if not (runs := [run for run in runs if run.results]):
         raise UserError("\n".join(damage))
-    options.protect(given["output"], *names, *(run.manifest["origin"] for run in runs))
+    read = [
+        path for run in runs for path in (run.manifest["origin"], *run.manifest.get("lists", ()))
+    ]
+    protect(given["output"], [*names, *read])
     try:
         yield [runs] if given["combine"] else [[run] for run in runs]
     except UserError as error:
@@ -41,7 +45,7 @@ def _stored(names: tuple[str, ...], given: options.Given) -> Iterator[list[list[
 def table(names: tuple[str, ...], export: str | None, **given: Any) -> None:
     """Print stored results. With no argument: all of them."""
     with _stored(names, given) as groups:
-        options.print_tables(groups, given, export)
+        printing.print_tables(groups, given, export)
 
 
 @click.command()
@@ -68,10 +72,12 @@ def report(names: tuple[str, ...], figures: str | None, **given: Any) -> None:
         made = sections.report(
             groups, options.table_options(given), given["focus"], figures and given["figure_format"]
         )
-        options.emit(made.html, "html", output := given["output"])
+        for name in made.figures:
+            protect(Path(figures or "", name), [], picture=True)
+        printing.emit(made.html, "html", output := given["output"])
         for name, content in made.figures.items():
             with writing(Path(figures or "", name)) as file:
                 file.write(content)
-        options.print_lines(
+        printing.print_lines(
             [f"Wrote {output}" + (f", and the figures in {figures}" if figures else "")]
         )

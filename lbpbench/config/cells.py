@@ -143,7 +143,7 @@ class Builder:
             place = {"path": absolute(given["path"], self.folder)} if "path" in given else {}
             source, used = self._lenient(Source, {"name": "own"} | given | place, optional)
             # A grid may list folders of one name, so there each goes by its path.
-            hidden = {"name", "problem"} | (set() if own else {"path"})
+            hidden = {"name", "problem"} | (set() if own else {"path", "columns"})
             shown = {key: given[key] for key in used if key not in hidden}
             by_path = source.name == "own" and "dataset.path" not in own and "path" in shown
             name = str(shown.pop("path")) if by_path else source.title

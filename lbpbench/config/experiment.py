@@ -13,9 +13,12 @@ from lbpbench.config.cells import Builder, Cell, Settings, absolute
 from lbpbench.config.locate import locate, results_name
 from lbpbench.config.text import MAX_BYTES, parse
 from lbpbench.core.hashing import digest
-from lbpbench.core.places import PathLike
+from lbpbench.core.places import PathLike, Places
 from lbpbench.core.registry import KINDS, plain
-from lbpbench.errors import UserError, naming, suggestion
+from lbpbench.datasets.binary import refuse_binary
+from lbpbench.datasets.folders import LABEL_FILES
+from lbpbench.datasets.rows import read_text
+from lbpbench.errors import UserError, naming, setting, suggestion
 
 MAX_CELLS = 100_000
 KEYS = (*KINDS, "grid", "extra", "title", "labels", "published")
@@ -27,11 +30,16 @@ class Experiment:
     origin: str  # the file or folder that it was read from
     title: str
     cells: list[Cell]
-    axes: list[str]
+    grid: dict[str, list[Any]]
     labels: dict[str, str]
     citation: str  # of the published figures
     config: dict[str, Any]  # as written
     overrides: list[str]
+
+    def lists(self, places: Places) -> list[Path]:
+        """Its datasets' label files."""
+        sources = dict.fromkeys(cell.source for cell in self.cells)
+        return [path for source in sources for path in source.lists(places)]
 
     def only_cell(self, command: str, identity: Callable[[Cell], object]) -> Cell:
         """The config's first cell, if the others differ from it in nothing that matters here."""
@@ -42,9 +50,18 @@ class Experiment:
         if any(other != first for other in others):
             raise UserError(
                 f"{self.origin}: {command} needs one dataset and one method, and this config has "
-                f"{len(self.cells)} cells. Narrow it, as in --set descriptor=slbp --set extra=[]."
+                f"{len(self.cells)} cells. To narrow it to the first:\n  {self._narrowing()}"
             )
         return self.cells[0]
+
+    def _narrowing(self) -> str:
+        firsts = [setting(key, values[0]) for key, values in self.grid.items() if values[1:]]
+        extra = (
+            [setting("extra", [])]
+            if len(self.cells) > math.prod(map(len, self.grid.values()))
+            else []
+        )
+        return " ".join(option.strip() for option in firsts + extra)
 
 
 def load(config: PathLike | Mapping[str, Any], overrides: Sequence[str] = ()) -> Experiment:
@@ -52,15 +69,26 @@ def load(config: PathLike | Mapping[str, Any], overrides: Sequence[str] = ()) ->
         return _expand("python", "config", dict(config), Path.cwd(), overrides)
     path = locate(config)
     with naming(config):
-        if path.is_dir() or path.suffix.lower() in (".csv", ".tsv"):
-            written: Any = {"dataset": {"path": path.name}}
-        else:
-            try:
-                with path.open("rb") as file:
-                    written = parse(file.read(MAX_BYTES + 1))
-            except OSError as error:
-                raise UserError(f"cannot be read: {error.strerror}.") from error
-        return _expand(results_name(path), str(path), written, path.parent, overrides)
+        return _expand(results_name(path), str(path), as_written(path), path.parent, overrides)
+
+
+def as_written(path: Path) -> Any:
+    """The config in a file, or the one that a folder or a label file stands for."""
+    if path.is_dir() or _is_label_file(path):
+        return {"dataset": {"path": path.name}}
+    refuse_binary(path)
+    try:
+        with path.open("rb") as file:
+            return parse(file.read(MAX_BYTES + 1))
+    except OSError as error:
+        raise UserError(f"cannot be read: {error.strerror}.") from error
+
+
+def _is_label_file(path: Path) -> bool:
+    """Notepad saves a config as .txt too."""
+    if path.suffix.lower() == ".txt":
+        return not re.search(r"(?im)^(dataset|grid)[\w.]*\s*:", read_text(path))
+    return path.suffix.lower() in LABEL_FILES
 
 
 def _expand(
@@ -99,9 +127,7 @@ def _expand(
         for key, label in labels.items()
     }
     citation = _typed(published.get("source", ""), str, "published.source: must be text.")
-    return Experiment(
-        name, origin, title, cells, list(grid), labels, citation, written, list(overrides)
-    )
+    return Experiment(name, origin, title, cells, grid, labels, citation, written, list(overrides))
 
 
 def _typed(value: Any, kind: type, complaint: str) -> Any:
@@ -124,14 +150,18 @@ def _keyed(mapping: Any, what: str, valid: Sequence[str]) -> Settings:
 
 def _override(override: str, settings: Settings, grid: Settings) -> str:
     """Apply it, and return its key."""
-    key, equals, typed = (part.strip() for part in override.partition("="))
-    if not equals:
+    # As it would stand in a config, with a colon and perhaps quotes, is fine too.
+    if not (match := re.fullmatch(r"\s*([^=:]+?)\s*[=:]\s*(.*?)\s*", override, re.DOTALL)):
         raise UserError(f"--set {override}: write KEY=VALUE, as in protocol.seed=3.")
+    key, typed = match.groups()
     key, is_axis = key.casefold().removeprefix("grid."), key.casefold().startswith("grid.")
     with naming(f"--set {override}"):
         _keyed({key: typed}, "a config", KINDS if is_axis else [k for k in KEYS if k != "grid"])
         literal = key in ("dataset.label", "dataset.group", "dataset.path", "title")
-        value = parse(typed) if typed.startswith(("[", "{")) and not literal else typed
+        quoted = re.fullmatch(r"'[^']*'|\"[^\"]*\"", typed)
+        value: Any = typed[1:-1] if quoted else typed
+        if typed.startswith(("[", "{")) and not literal:
+            value = parse(typed)
         # A path typed in a shell starts at the shell's folder.
         if key == "dataset.path" and not is_axis:
             value = absolute(value, Path.cwd())

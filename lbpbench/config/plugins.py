@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from lbpbench.core import registry
 from lbpbench.core.component import Component
-from lbpbench.core.hashing import digest, files_digest
+from lbpbench.core.hashing import code_digest, digest
 from lbpbench.core.places import PathLike
 from lbpbench.errors import UserError, failure
 
@@ -41,18 +41,18 @@ def register(name: str) -> Callable[[T], T]:
             raise UserError(f"The {target.kind} '{key}' is built in. Give yours another name.")
         # The code that registers it, and the code that defines it or all its nested parameters.
         defined = (
-            _code_digest(vars(sys.modules[target.__module__]))
+            _module_digest(vars(sys.modules[target.__module__]))
             if method is target
             else target.identity
         )
-        codes = _code_digest(caller), defined
+        codes = _module_digest(caller), defined
         entries[key] = registry.Entry(key, target, fingerprint=digest(codes))
         return method
 
     return add
 
 
-def _code_digest(module: dict[str, Any]) -> str:
+def _module_digest(module: dict[str, Any]) -> str:
     """Covers a module, with its whole package or else what it imports from its own folder."""
     file = Path(module.get("__file__", ""))
     if file in loaded:
@@ -61,12 +61,12 @@ def _code_digest(module: dict[str, Any]) -> str:
         return os.urandom(16).hex()
     top = sys.modules.get(module["__name__"].partition(".")[0])
     if folder := next(iter(getattr(top, "__path__", [])), None):
-        return files_digest(Path(folder))
+        return code_digest(Path(folder))
     return _script_digest(file, file.read_bytes())
 
 
 def _script_digest(path: Path, code: bytes) -> str:
-    nearby = sorted(map(files_digest, _imported_nearby(path).values()))
+    nearby = sorted(map(code_digest, _imported_nearby(path).values()))
     return digest(hashlib.sha256(code).hexdigest(), nearby)
 
 

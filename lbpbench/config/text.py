@@ -95,4 +95,6 @@ def parse(source: bytes | str) -> Any:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise UserError(line + problem) from None
     except yaml.YAMLError:
+        if isinstance(source, bytes) and b"\0\0" in source:
+            raise UserError("is not text. Name a folder, a label file or a YAML config.") from None
         raise UserError("is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,5 +1,6 @@
 """What datasets, protocols, descriptors, neighbourhoods and classifiers have in common."""
 
+import threading
 from collections.abc import Iterable
 from functools import cached_property
 from importlib import import_module
@@ -10,6 +11,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from lbpbench.core import registry
 from lbpbench.core.hashing import digest, source_digest, version
 from lbpbench.errors import UserError, suggestion
+
+# pydantic completes a class on its first use, which some of its versions cannot do in two threads.
+_building = threading.RLock()
 
 
 class UnknownParameter(UserError):
@@ -41,7 +45,8 @@ class Component(BaseModel):
         entry = registry.find(cls.kind, given.pop("name", None))
         chosen: type[Self] = entry.load()
         try:
-            return chosen(name=entry.name, **chosen.arrange(entry.name, entry.preset | given))
+            with _building:
+                return chosen(name=entry.name, **chosen.arrange(entry.name, entry.preset | given))
         except ValidationError as error:
             raise UserError(_explain(chosen, error.errors()[0])) from None
 

@@ -1,5 +1,6 @@
 """Labelled images, and a division of them."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,9 +18,9 @@ class Sample:
     path: Path
     label: str
     group: str | None = None
-    side: str | None = None  # "train" or "test", where the dataset has its own lists
+    sides: tuple[str, ...] = ()  # in each of the dataset's own splits: train, test, val or none
     digest: str = ""  # SHA-256 of the file
-    stamp: tuple[int, int] = (0, 0)  # its size and time when that was taken
+    size: int = 0  # of the file, in bytes
 
 
 @dataclass(frozen=True)
@@ -30,22 +31,29 @@ class Dataset:
     root: Path
     samples: tuple[Sample, ...]
     notes: tuple[str, ...] = ()  # what a reader of any table on this dataset must know
+    own: bool = False  # the user's images, not a published benchmark
+    copies: tuple[tuple[int, ...], ...] = ()  # the sets of images that show one picture
 
     def take(self, images: Array) -> list[Sample]:
         return [self.samples[i] for i in images.tolist()]
 
     @cached_property
-    def twins(self) -> list[str]:
-        """A line for each set of byte-identical files."""
-        alike: dict[str, list[Sample]] = {}
-        for sample in self.samples:
-            alike.setdefault(sample.digest, []).append(sample)
-        return [
-            f"Identical files{' in different classes' * (len({s.label for s in same}) > 1)}: "
-            + ", ".join(sample.name for sample in same)
-            for digest, same in alike.items()
-            if digest and len(same) > 1
-        ]
+    def families(self) -> Array:
+        """For each image, the first that is the same file or the same picture."""
+        return joined(len(self.samples), [*self._sharing("digest"), *self.copies])
+
+    @cached_property
+    def repeats(self) -> list[str]:
+        """A line for each set of copies."""
+        members: dict[int, list[Sample]] = {}
+        for sample, family in zip(self.samples, self.families.tolist(), strict=True):
+            members.setdefault(family, []).append(sample)
+        lines = []
+        for same in (same for same in members.values() if len(same) > 1):
+            what = "Identical files" if len({s.digest for s in same}) == 1 else "Copies"
+            where = " in different classes" if len({s.label for s in same}) > 1 else ""
+            lines.append(f"{what}{where}: {', '.join(sample.name for sample in same)}")
+        return lines
 
     @cached_property
     def classes(self) -> list[str]:
@@ -59,22 +67,33 @@ class Dataset:
 
     @cached_property
     def units(self) -> Array:
-        """For each image, the first of those it must stay with: its group and identical files."""
-        parent = list(range(len(self.samples)))
+        """For each image, the first of those it must stay with: its group and its copies."""
+        bonds = [*self._sharing("group"), *self._sharing("digest"), *self.copies]
+        return joined(len(self.samples), bonds)
 
-        def root(i: int) -> int:
-            while parent[i] != i:
-                parent[i] = parent[parent[i]]
-                i = parent[i]
-            return i
-
-        first: dict[tuple[str, str], int] = {}
+    def _sharing(self, field: str) -> list[list[int]]:
+        images: dict[str, list[int]] = {}
         for i, sample in enumerate(self.samples):
-            for kind, bond in ("group", sample.group), ("bytes", sample.digest):
-                if bond and (other := first.setdefault((kind, bond), i)) != i:
-                    low, high = sorted((root(i), root(other)))
-                    parent[high] = low
-        return np.array([root(i) for i in range(len(parent))])
+            if value := getattr(sample, field):
+                images.setdefault(value, []).append(i)
+        return [same for same in images.values() if len(same) > 1]
+
+
+def joined(count: int, bonds: Iterable[Sequence[int]]) -> Array:
+    """For each of `count` items, the first that a chain of bonds joins it to."""
+    parent = list(range(count))
+
+    def root(i: int) -> int:
+        while parent[i] != i:
+            parent[i] = parent[parent[i]]
+            i = parent[i]
+        return i
+
+    for first, *others in bonds:
+        for other in others:
+            low, high = sorted((root(first), root(other)))
+            parent[high] = low
+    return np.array([root(i) for i in range(count)], int)
 
 
 @dataclass(frozen=True)

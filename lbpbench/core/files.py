@@ -1,6 +1,8 @@
 """Writing a file so that it appears whole or not at all."""
 
 import os
+import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,33 +10,71 @@ from typing import BinaryIO
 
 from lbpbench.errors import UserError
 
+MARK = "lbpbench-"
+"""Begins the name of all that the cache makes, and of every unfinished file."""
+
 _unfinished: set[Path] = set()
 
 
 @contextmanager
 def writing(path: Path, remedy: str = "choose another place") -> Iterator[BinaryIO]:
-    """Write beside `path`, then rename over it. A pipe or a device is written to directly."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        with path.open("wb") as file:
-            yield file
-        return
-    path = Path(os.path.realpath(path))
-    temporary = path.with_name(f".{os.urandom(8).hex()}.part")
-    _unfinished.add(temporary)
+    """A file is replaced once the new one is whole. A stream or a device is written to directly."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("xb") as file:
-            yield file
-        temporary.replace(path)
+        if (descriptor := _open_stream(path)) is not None:
+            with os.fdopen(os.dup(descriptor), "wb") as file:
+                yield file
+        elif os.path.exists(path) and not os.path.isfile(path):
+            with path.open("wb") as file:
+                yield file
+        else:
+            with _replacing(Path(os.path.realpath(path))) as file:
+                yield file
     except OSError as error:
         raise UserError(
             f"Cannot write {path}: {error.strerror or error}. "
-            f"Free some space, check the folder's permissions, or {remedy}."
+            f"Free some space, check the permissions, or {remedy}."
         ) from error
+
+
+def _open_stream(path: Path) -> int | None:
+    """The descriptor that the shell opened, if the path means one: what it holds must stay."""
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", str(path))
+    for descriptor in [int(numbered[1])] if numbered else [1, 2]:
+        with suppress(OSError):
+            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    temporary, exists = path.with_name(f".{MARK}{os.urandom(8).hex()}.part"), path.exists()
+    if exists and not os.access(path, os.W_OK):
+        raise PermissionError("it is read-only")
+    mode = 0o600 if exists else 0o666  # private, until it has the old file's permissions
+    _unfinished.add(temporary)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if exists:
+                _copy_permissions(path, temporary)
+            yield file
+        temporary.replace(path)
     finally:
         with suppress(OSError):
             temporary.unlink()
         _unfinished.discard(temporary)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """If that fails, the new file stays private, lest another group get the old one's rights."""
+    before, now = old.stat(), new.stat()
+    with suppress(OSError):
+        if before.st_gid != now.st_gid:
+            os.chown(new, -1, before.st_gid)
+        shutil.copystat(old, new)  # with any access control list
+        if before.st_uid != now.st_uid:
+            os.chown(new, before.st_uid, -1)
 
 
 def discard_unfinished() -> None:

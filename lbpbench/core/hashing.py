@@ -8,13 +8,34 @@ from typing import Any
 
 PACKAGE = Path(__file__).parent.parent
 
+LIBRARIES = (
+    "numpy",
+    "numba",
+    "llvmlite",
+    "scipy",
+    "scikit-learn",
+    "pillow",
+    "tifffile",
+    "imagecodecs",
+)
+"""All those that may decide a count or a prediction."""
+
 
 def digest(*parts: Any) -> str:
     """SHA-256 of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def files_digest(place: Path) -> str:
+def file_digest(path: Path) -> str:
+    """SHA-256 of a file's bytes; empty if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return ""
+
+
+def code_digest(place: Path) -> str:
     """SHA-256 of a Python file, or of all those in a folder."""
     files = sorted(place.rglob("*.py")) if place.is_dir() else [place]
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
@@ -23,7 +44,7 @@ def files_digest(place: Path) -> str:
 @cache
 def source_digest(*parts: str) -> str:
     """SHA-256 of these files and folders of the package."""
-    return digest([files_digest(PACKAGE / part) for part in parts])
+    return digest([code_digest(PACKAGE / part) for part in parts])
 
 
 @cache
@@ -32,3 +53,7 @@ def version(distribution: str) -> str:
     from importlib import metadata
 
     return metadata.version(distribution)
+
+
+def versions() -> dict[str, str]:
+    return {library: version(library) for library in LIBRARIES}

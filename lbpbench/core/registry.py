@@ -99,7 +99,10 @@ def find(kind: str, name: Any) -> Entry:
     if not isinstance(name, str) or not name:
         raise UserError(f"{kind}: needs a name. Choose from: {', '.join(names(kind))}.")
     if plain(name) not in ENTRIES[kind] and plain(name) not in names(kind):
-        hints = {"dataset": f" For your own folder, write {{path: {name}}}.", "protocol": ""}
+        hints = {
+            "dataset": f" For your own folder, write dataset: {{path: {name}}}",
+            "protocol": "",
+        }
         hint = hints.get(kind, " Your own methods need --plugin.")
         raise UserError(f"{kind}: '{name}' is not known. {suggestion(name, names(kind))}{hint}")
     return ENTRIES[kind][plain(name)]

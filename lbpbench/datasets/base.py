@@ -10,16 +10,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from lbpbench.core.component import Component
 from lbpbench.core.dataset import Dataset, Sample
 from lbpbench.core.places import Places
-from lbpbench.datasets.files import image_files, natural, nfc
-from lbpbench.errors import UserError, some
-from lbpbench.images.reading import MAX_BYTES
+from lbpbench.datasets.files import File, image_files, natural, nfc
+from lbpbench.datasets.masks import TwoLevel
+from lbpbench.errors import UserError, setting, some
+from lbpbench.images.limits import MAX_BYTES
 
 
 class MissingData(UserError):
@@ -43,6 +44,7 @@ Pattern = Annotated[str, AfterValidator(_regular_expression)]
 
 class Source(Component):
     kind = "dataset"
+    is_own: ClassVar[bool] = False
 
     path: str | None = Field(None, description="Where it is, if not in the data folder")
     group: Pattern | None = Field(None, description="A pattern that finds the group in a path")
@@ -51,28 +53,33 @@ class Source(Component):
     ] = Field((), description="Files or folders to leave out, with * and ? as wildcards")
 
     @abstractmethod
-    def find(self, root: Path) -> tuple[list[Sample], list[str]]:
+    def find(self, root: Path, two_level: TwoLevel) -> tuple[list[Sample], list[str]]:
         """The images that are not excluded, in any order, and notes for the reader of a table."""
 
     @property
     def title(self) -> str:
         return self.name
 
+    @property
+    def seeks_copies(self) -> bool:
+        """A published dataset keeps its published splits."""
+        return False
+
     def root(self, places: Places) -> Path:
         return Path(self.path) if self.path else places.data / self.name
 
     def default_protocol(self, dataset: Dataset) -> dict[str, Any]:
-        return {"name": "given" if dataset.samples[0].side else "random"}
+        return {"name": "given" if dataset.samples[0].sides else "random"}
 
     def missing(self, root: Path) -> UserError:
         if root.exists():
             return UserError(f"No images in {root}. It needs a folder of images for each class.")
         return MissingData(f"dataset.path: {root} does not exist.")
 
-    def scan(self, places: Places) -> Dataset:
-        """List the images, without opening them."""
+    def scan(self, places: Places, two_level: TwoLevel) -> Dataset:
+        """List the images. Only `two_level` opens any."""
         root = self.root(places)
-        samples, notes = self.find(root) if root.exists() else ([], [])
+        samples, notes = self.find(root, two_level) if root.exists() else ([], [])
         if not samples:
             raise self.missing(root)
         if self.group:
@@ -92,33 +99,46 @@ class Source(Component):
         if self.exclude:
             notes.append(f"Without the files that match {', '.join(self.exclude)}.")
         folder = root if root.is_dir() else root.parent
-        return Dataset(self.title, folder, tuple(samples), tuple(notes))
+        return Dataset(self.title, folder, tuple(samples), tuple(notes), self.is_own)
 
-    def kept(self, names: Sequence[str]) -> list[bool]:
-        """Which names no `exclude` pattern matches, whole or by a file's or a folder's name."""
-        kept = [True] * len(names)
+    def lists(self, places: Places) -> list[Path]:
+        """The files that it reads, other than images."""
+        return [Path(self.path)] if self.path and os.path.isfile(self.path) else []
+
+    def kept(self, files: Sequence[File]) -> list[File]:
+        """Those that no `exclude` pattern matches."""
+        out: set[str] = set()
         for given in self.exclude:
-            wanted = nfc(given).replace("\\", "/").removeprefix("./").strip("/").split("/")
-            hits = [_matches(name.split("/"), wanted) for name in names]
-            if not any(hits):
-                logging.getLogger("lbpbench").warning(
-                    "dataset.exclude: '%s' matches no image", given
-                )
-            kept = [keep and not hit for keep, hit in zip(kept, hits, strict=True)]
-        return kept
+            pattern = nfc(given).replace("\\", "/")
+            wanted = pattern.removeprefix("./").strip("/").split("/")
+            hits = {
+                name
+                for name, path in files
+                if given == str(path) or _matches(name.split("/"), wanted, pattern[:2] == "./")
+            }
+            if not hits:
+                message = "dataset.exclude: '%s' matches no image"
+                logging.getLogger("lbpbench").warning(message, given)
+            out |= hits
+        return [file for file in files if file[0] not in out]
 
-    def images(self, root: Path) -> list[tuple[str, Path]]:
-        files = image_files(root)
-        return [
-            file for file, keep in zip(files, self.kept([n for n, _ in files]), strict=True) if keep
-        ]
+    def images(self, root: Path) -> list[File]:
+        return self.kept(image_files(root))
+
+    def excluding(self, names: Iterable[str]) -> str:
+        """The setting that also leaves out these files or folders, and no namesake elsewhere."""
+        listed = dict.fromkeys(names)
+        if len(listed) > 5:
+            listed = dict.fromkeys(re.sub(r"[^/]*(\.\w+)$", r"*\1", name) for name in listed)
+        return setting("dataset.exclude", [*self.exclude, *(f"./{name}" for name in listed)])
 
 
-def _matches(parts: list[str], wanted: list[str]) -> bool:
+def _matches(parts: list[str], wanted: list[str], from_top: bool) -> bool:
     """Whether successive parts of a path match those of a pattern. A * stays within one part."""
+    starts = range(len(parts) - len(wanted) + 1)
     return any(
         all(p == w or fnmatch(p, w) for p, w in zip(parts[k:], wanted, strict=False))
-        for k in range(len(parts) - len(wanted) + 1)
+        for k in (starts[:1] if from_top else starts)
     )
 
 
@@ -144,13 +164,6 @@ def search(key: str, pattern: str, names: Sequence[str]) -> list[str]:
     return found
 
 
-def unchanged(sample: Sample) -> bool:
-    """Whether the file still has the bytes that it was hashed with."""
-    status = os.stat(sample.path)
-    untouched = (status.st_size, status.st_mtime_ns) == sample.stamp
-    return untouched or hashed(sample).digest == sample.digest
-
-
 def hashed(sample: Sample) -> Sample:
     """With its file's digest; without one if it cannot be read, which extraction will report."""
     try:
@@ -161,4 +174,4 @@ def hashed(sample: Sample) -> Sample:
             digest = hashlib.sha256(file.read()).hexdigest()
     except OSError:
         return sample
-    return replace(sample, digest=digest, stamp=(status.st_size, status.st_mtime_ns))
+    return replace(sample, digest=digest, size=status.st_size)

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from lbpbench.core.dataset import Sample
-from lbpbench.core.files import writing
+from lbpbench.core.files import MARK, writing
 from lbpbench.core.hashing import source_digest
 from lbpbench.core.places import Places
 from lbpbench.datasets.base import Source
+from lbpbench.datasets.masks import TwoLevel
 
 TEXTURES = ("brick", "grass", "gravel")
 IMAGES, SIDE = 40, 56
@@ -20,14 +21,14 @@ class Demo(Source):
     """Turned, rescaled and noisy crops of scikit-image's three CC0 textures."""
 
     def root(self, places: Places) -> Path:
-        root = places.cache / "demo" / source_digest("datasets/demo.py")[:16]
+        root = places.cache / "demo" / (MARK + source_digest("datasets/demo.py")[:16])
         with suppress(OSError):
             if (root / "checksum.txt").read_bytes() == _checksum(root):
                 return root
         _make(root)
         return root
 
-    def find(self, root: Path) -> tuple[list[Sample], list[str]]:
+    def find(self, root: Path, two_level: TwoLevel) -> tuple[list[Sample], list[str]]:
         samples = [Sample(name, path, path.parent.name) for name, path in self.images(root)]
         return samples, ["A demo on crops of three CC0 photographs, not a paper's result."]
 

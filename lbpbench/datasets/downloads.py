@@ -35,4 +35,8 @@ DOWNLOADS = {
         "https://www.csc.kth.se/cvap/databases/kth-tips/",
         {"kth_tips_grey_200x200.tar": "md5:3aab2bffd539865b237cb3a63dffb14a"},
     ),
+    "kth-tips2-b": Download(
+        "https://www.csc.kth.se/cvap/databases/kth-tips/",
+        {"kth-tips2-b_col_200x200.tar": "md5:00470a104a57f5a5be22cc8a0f234c4e"},
+    ),
 }

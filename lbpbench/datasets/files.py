@@ -8,17 +8,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lbpbench.errors import UserError, some
+from lbpbench.images.formats import named_like_image, starts_like_image
 
-_IMAGES = re.compile(
-    "a?png|jpe?g|jpe|jfif|mpo|tiff?|bmp|dib|gif|p[bgpn]m|ras|sun|webp|"
-    # These cannot be read. They are listed so that they are refused by name, and not left out.
-    "hei[cf]|avif|jxl|jp2|j2k|psd|exr|hdr|tga|dcm|dng|cr[23]|nef|arw|raf|orf|rw2"
-)
 _NOT_IMAGES = re.compile(
-    "txt|md|rst|pdf|html|[ct]sv|xlsx|json|ya?ml|xml|xmp|aae|db|ini|log|py|m|ipynb|mat|np[yz]|"
-    "tex|svg|zip|tar|gz|sha256|md5|readme|licen[cs]e|.*~"
+    "txt|md|rst|pdf|html|[ct]sv|xlsx|jsonl?|ya?ml|xml|xmp|aae|db|ini|log|py|m|ipynb|mat|np[yz]|"
+    "tex|svg|zip|tar|gz|sha256|md5|readme|licen[cs]e|bak|orig|.*~"
 )
-_HIDDEN = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_HIDDEN = {
+    "__MACOSX",
+    "__pycache__",
+    "@eaDir",
+    "$RECYCLE.BIN",
+    "System Volume Information",
+    "lost+found",
+}
+
+File = tuple[str, Path]
+"""An image's relative name, and its path."""
 
 
 def nfc(text: str) -> str:
@@ -31,19 +37,46 @@ def natural(text: str) -> tuple[list[str | int], str]:
     return [int(part) if k % 2 else part for k, part in enumerate(parts)], text
 
 
-def image_files(root: Path) -> list[tuple[str, Path]]:
-    """The relative name and the path of each image below `root`."""
+def image_files(root: Path, warn: bool = True) -> list[File]:
+    """Each image below `root`, in natural order. A name that does not tell is opened to see."""
     images, others = [], []
     for name, path in _walk(str(root), "", (os.path.realpath(root),)):
-        stem, _, suffix = name.rpartition("/")[2].casefold().rpartition(".")
-        if stem and _IMAGES.fullmatch(suffix):
+        if named_like_image(name):
             images.append((nfc(name), Path(path)))
-        elif not _NOT_IMAGES.fullmatch(suffix):
-            others.append(name)
-    if others:
-        message = "Left out, as not named like images (.png, .jpg ...): %s in %s"
+        elif not _NOT_IMAGES.fullmatch(name.rpartition("/")[2].casefold().rpartition(".")[2]):
+            if _is_image(path):
+                images.append((nfc(name), Path(path)))
+            else:
+                others.append(name)
+    if others and warn:
+        message = "Left out, as neither named nor made like images: %s in %s"
         logging.getLogger("lbpbench").warning(message, some(sorted(others)), root)
-    return images
+    return sorted(images, key=lambda file: natural(file[0]))
+
+
+def _is_image(path: str) -> bool:
+    try:
+        return starts_like_image(path)
+    except OSError:
+        return True  # so that the run names it, with the cause
+
+
+def holds_files(folder: Path) -> bool:
+    """Whether it has more than what a file manager leaves behind."""
+    if not folder.is_dir():
+        return False
+    clutter = {"Thumbs.db", "desktop.ini"}
+    return any(name not in clutter for name, _ in _walk(str(folder), "", ()))
+
+
+def locate(folder: Path, name: str) -> Path:
+    """The file of this name, in whichever Unicode form the disk has it."""
+    path = folder / name
+    if os.path.lexists(path) or name.isascii():
+        return path
+    parent = locate(folder, os.path.dirname(name))
+    entries = parent.iterdir() if parent.is_dir() else ()
+    return next((entry for entry in entries if nfc(entry.name) == nfc(path.name)), path)
 
 
 def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[str, str]]:

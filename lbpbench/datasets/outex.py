@@ -1,13 +1,18 @@
 """Outex suites, which bring their own lists."""
 
+from collections import Counter
 from pathlib import Path
+from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from lbpbench.core.dataset import Sample
-from lbpbench.datasets.labelfile import read_text
+from lbpbench.core.places import Places
+from lbpbench.datasets.files import File
+from lbpbench.datasets.masks import TwoLevel
 from lbpbench.datasets.public import PublicDataset, completeness
-from lbpbench.errors import UserError
+from lbpbench.datasets.rows import read_text
+from lbpbench.errors import UserError, setting, some
 
 
 class Outex(PublicDataset):
@@ -17,39 +22,70 @@ class Outex(PublicDataset):
     example = "000/train.txt"
     origin = "the University of Oulu's Outex site"
 
-    problem: int = Field(0, ge=0, description="Which of the suite's problems: 0 is folder 000")
+    problem: NonNegativeInt | Literal["all"] = Field(
+        0, description="Which of the suite's problems: 0 is folder 000; all makes each a split"
+    )
 
     @property
     def title(self) -> str:
         suite = Path(self.path).name if self.path else self.name
+        if self.problem == "all":
+            return f"{suite}, all problems"
         return f"{suite} problem {self.problem}" if self.problem else suite
 
-    def find(self, root: Path) -> tuple[list[Sample], list[str]]:
-        folders = [
-            images.parent
-            for images in (root / "images", *root.glob("[!._]*/images"))
-            if images.is_dir()
-        ]
-        if len(folders) > 1:
-            raise UserError(f"{root} holds several suites. Name one of them in dataset.path.")
-        if not folders:
+    def lists(self, places: Places) -> list[Path]:
+        root = self.root(places)
+        return [*root.glob("[0-9]*/*.txt"), *root.glob("*/[0-9]*/*.txt")]
+
+    def find(self, root: Path, two_level: TwoLevel) -> tuple[list[Sample], list[str]]:
+        suites = [f.parent for f in (root / "images", *root.glob("[!._]*/images")) if f.is_dir()]
+        if len(suites) > 1:
+            choices = "".join(setting("dataset.path", suite) for suite in sorted(suites)[:10])
+            raise UserError(f"{root} holds several suites. Name one of them:{choices}")
+        if not suites:
             return [], []
-        problem = folders[0] / f"{self.problem:03}"
-        if not problem.is_dir():
-            raise UserError(f"dataset.problem: {problem} does not exist.")
-        classes = {int(row[1]): row[0] for row in _read_list(problem / "classes.txt")[1]}
+        # The folders, and not problems.txt, which some copies have wrong.
+        present = sorted(f for f in suites[0].glob("[0-9][0-9][0-9]") if f.is_dir())
+        wanted = [f for f in present if self.problem in ("all", int(f.name))]
+        if not wanted:
+            held = some(folder.name for folder in present) or "none"
+            raise UserError(f"dataset.problem: {suites[0]} has no such problem. It has {held}.")
         files = {path.name: (name, path) for name, path in self.images(root)}
-        samples, expected = [], 0
-        for side in "train", "test":
-            count, rows = _read_list(problem / f"{side}.txt")
-            expected += max(count, len(rows))
-            for file, number, *_ in rows:
-                if int(number) not in classes:
-                    raise UserError(f"{problem / side}.txt: class {number} is not in classes.txt.")
-                # Copies converted to BMP often keep the lists of Sun raster files.
-                if found := files.get(file) or files.get(str(Path(file).with_suffix(".bmp"))):
-                    samples.append(Sample(*found, classes[int(number)], side=side))
-        return samples, completeness(samples, len(classes), expected)
+        problems = [_read_problem(folder, files) for folder in wanted]
+        notes = list(dict.fromkeys(note for _, remarks in problems for note in remarks))[:1]
+        if len(wanted) < len(present):
+            notes.append(
+                f"Only problem {wanted[0].name} of this suite's {len(present):,}. "
+                "dataset.problem=all gives their mean."
+            )
+        return _merged([samples for samples, _ in problems]), notes
+
+
+def _read_problem(folder: Path, files: dict[str, File]) -> tuple[list[Sample], list[str]]:
+    classes = {int(row[1]): row[0] for row in _read_list(folder / "classes.txt")[1]}
+    samples, expected = [], 0
+    for side in "train", "test":
+        count, rows = _read_list(folder / f"{side}.txt")
+        expected += max(count, len(rows))
+        for file, number, *_ in rows:
+            if int(number) not in classes:
+                raise UserError(f"{folder / side}.txt: class {number} is not in classes.txt.")
+            # Copies converted to BMP often keep the lists of Sun raster files.
+            if found := files.get(file) or files.get(f"{file.rpartition('.')[0]}.bmp"):
+                samples.append(Sample(*found, classes[int(number)], sides=(side,)))
+    return samples, completeness(samples, len(classes), expected)
+
+
+def _merged(problems: list[list[Sample]]) -> list[Sample]:
+    """Each image once, with its side in every problem; twice if a problem lists it twice."""
+    sides: dict[tuple[str, Path, str, int], list[str]] = {}
+    for number, samples in enumerate(problems):
+        seen = Counter[str]()
+        for sample in samples:
+            seen[sample.name] += 1
+            key = sample.name, sample.path, sample.label, seen[sample.name]
+            sides.setdefault(key, ["none"] * len(problems))[number] = sample.sides[0]
+    return [Sample(*key[:3], sides=tuple(listed)) for key, listed in sides.items()]
 
 
 def _read_list(path: Path) -> tuple[int, list[list[str]]]:

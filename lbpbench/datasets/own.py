@@ -1,103 +1,87 @@
 """The user's own images."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
 from lbpbench.core.dataset import Sample
+from lbpbench.datasets import folders
 from lbpbench.datasets.base import Pattern, Source, search
-from lbpbench.datasets.files import natural, nfc
-from lbpbench.datasets.labelfile import SIDES, read_label_file
-from lbpbench.errors import UserError, some
+from lbpbench.datasets.columns import Columns
+from lbpbench.datasets.files import nfc
+from lbpbench.datasets.labelfile import read_label_file
+from lbpbench.datasets.masks import TwoLevel, without_masks
+from lbpbench.datasets.sides import with_test_side
+from lbpbench.errors import UserError
 
-_VALIDATION = dict.fromkeys(("val", "valid", "validation"), "test")  # where there is no test folder
+# What Roboflow and Hugging Face put beside the images.
+_BESIDE = ("_classes.csv", "metadata.csv", "metadata.jsonl")
 
 
 class OwnImages(Source):
     """Class folders, classes in the files' names, or a label file: any `path` with no name."""
 
-    path: str = Field(description="A folder, or a CSV file with the columns file and label")
+    is_own = True
+
+    path: str = Field(description="A folder, or a label file")
     label: Pattern | None = Field(None, description="A pattern that finds the class in a path")
+    columns: Columns | None = Field(
+        None, description="A label file's columns, by name or number: {file: ID, label: 3}"
+    )
+    copies: Literal["pictures", "bytes"] = Field(
+        "pictures", description="What stays on one side of a split: one picture, or equal bytes"
+    )
 
     @property
     def title(self) -> str:
         path = Path(self.path)
         return nfc(path.stem if path.is_file() else path.name)
 
-    def find(self, root: Path) -> tuple[list[Sample], list[str]]:
-        if not root.is_dir():
-            if self.label:
-                raise UserError("dataset.label: a label file brings its own labels.")
-            listed = read_label_file(root)
-            kept = self.kept([sample.name for sample in listed])
-            return [sample for sample, keep in zip(listed, kept, strict=True) if keep], []
-        files = sorted(self.images(root), key=lambda file: natural(file[0]))
+    @property
+    def seeks_copies(self) -> bool:
+        return self.copies == "pictures"
+
+    def find(self, root: Path, two_level: TwoLevel) -> tuple[list[Sample], list[str]]:
+        if root.is_dir():
+            samples, notes = self._in_folder(root, two_level)
+        elif self.label:
+            raise UserError("dataset.label: a label file brings its own labels.")
+        else:
+            samples, notes = read_label_file(root, root.parent, self, self.columns, two_level), []
+        return with_test_side(samples), notes
+
+    def _in_folder(self, root: Path, two_level: TwoLevel) -> tuple[list[Sample], list[str]]:
+        files, notes = without_masks(self.images(root), two_level)
         if not files:
             return [], []
         names = [name for name, _ in files]
-        folders = _unwrapped([name.split("/")[:-1] for name in names])
-        sides = _sides(folders)
-        if any(sides):
-            folders = _unwrapped([parts[1:] for parts in folders])
-        labels = (
-            search("label", self.label, names) if self.label else _classes(root, names, folders)
-        )
-        rows = zip(files, labels, sides, strict=True)
-        return [Sample(name, path, label, side=side) for (name, path), label, side in rows], []
-
-
-def _unwrapped(folders: list[list[str]]) -> list[list[str]]:
-    """Without the leading folders that hold everything."""
-    while folders[0] and all(parts[:1] == folders[0][:1] for parts in folders):
-        folders = [parts[1:] for parts in folders]
-    return folders
-
-
-def _sides(folders: list[list[str]]) -> list[str | None]:
-    tops = [parts[0] if parts else "." for parts in folders]
-    held_out = {} if "test" in map(SIDES.get, map(str.casefold, tops)) else _VALIDATION
-    sides = [(SIDES | held_out).get(top.casefold()) for top in tops]
-    if not {"train", "test"} <= set(sides):
-        return [None] * len(folders)
-    if None in sides:
-        others = some(sorted({top for top, side in zip(tops, sides, strict=True) if not side}))
-        raise UserError(
-            f"There are images beside the train and test folders, in: {others}. "
-            "Move them into one of the two, or list them under dataset.exclude."
-        )
-    return sides
-
-
-def _classes(root: Path, names: list[str], folders: list[list[str]]) -> list[str]:
-    loose = [name for name, parts in zip(names, folders, strict=True) if not parts]
-    if len(loose) == len(names):
-        if (root / "000" / "train.txt").exists():
-            remedy = f"It looks like an Outex suite: write dataset: {{name: outex, path: {root}}}"
+        sides, rest = folders.sides_and_rest(self, names)
+        samples = [
+            Sample(*file, "", sides=(side,) if side else ())
+            for file, side in zip(files, sides, strict=True)
+        ]
+        if not self.label and not any(rest) and (listed := self._listed(root, samples, two_level)):
+            return listed, notes
+        if self.columns:
+            raise UserError("dataset.columns: is for a label file, and dataset.path is a folder.")
+        if self.label:
+            labels = search("label", self.label, names)
         else:
-            remedy = (
-                "Give each class a folder or, if the class is in the file's name, a pattern: "
-                r"dataset.label: '([^/]+)_\d+\.' reads cork_12.jpg as cork"
-            )
-        only = (root / names[0]).parent.name
-        raise UserError(f"{root} has a single class, '{only}', of {len(names):,} images. {remedy}.")
-    if loose:
-        raise UserError(
-            f"{root} has images outside the class folders: {some(loose)}. "
-            "Move them into a class, or list them under dataset.exclude."
-        )
-    below: dict[str, list[str]] = {}
-    for name, parts in zip(names, folders, strict=True):
-        if below.setdefault(parts[0], parts) != parts:
-            raise UserError(_ambiguity(root, name, parts, below[parts[0]]))
-    return [parts[0] for parts in folders]
+            labels = folders.classes(self, root, names, rest)
+        return [replace(s, label=label) for s, label in zip(samples, labels, strict=True)], notes
 
-
-def _ambiguity(root: Path, name: str, parts: list[str], other: list[str]) -> str:
-    upper = "^" + "[^/]+/" * (name.count("/") - len(parts)) + "([^/]+)/"
-    deeper = max(parts, other, key=len)
-    return (
-        f"{root} branches at two levels ({'/'.join(other)} and {'/'.join(parts)}), "
-        "so either could be the class. Choose one under dataset:, or with --set dataset.label=...\n"
-        f"  label: '{upper}'   for classes like {deeper[0]}\n"
-        f"  label: '([^/]+)/[^/]+$'   for classes like {deeper[-1]}"
-    )
+    def _listed(self, root: Path, images: list[Sample], two_level: TwoLevel) -> list[Sample]:
+        """By the label file in each folder of images, if each has one."""
+        sides = {image.path.parent: image.sides for image in images}
+        tables = [[f / name for name in _BESIDE if (f / name).is_file()] for f in sides]
+        if any(len(found) != 1 for found in tables):
+            return []
+        kept, everything = {image.name for image in images}, self.model_copy(update={"exclude": ()})
+        return [
+            replace(sample, sides=sides[table.parent] or sample.sides)
+            for [table] in tables
+            for sample in read_label_file(table, root, everything, self.columns, two_level)
+            if sample.name in kept or not sample.path.exists()
+        ]

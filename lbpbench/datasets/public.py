@@ -1,5 +1,6 @@
 """Public datasets in class folders, with their papers' protocols."""
 
+import shlex
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -8,6 +9,7 @@ from pydantic import Field
 from lbpbench.core.dataset import Dataset, Sample
 from lbpbench.datasets.base import MissingData, Pattern, Source
 from lbpbench.datasets.downloads import DOWNLOADS
+from lbpbench.datasets.masks import TwoLevel
 from lbpbench.errors import UserError, some
 
 
@@ -22,7 +24,8 @@ class PublicDataset(Source):
 
     def missing(self, root: Path) -> UserError:
         download = self.name if self.name in DOWNLOADS and not self.path else None
-        command = f"Run `lbpbench fetch {self.name}`, or get" if download else "Get"
+        words = ["lbpbench", "fetch", self.name, "--data-dir", str(root.parent)]
+        command = f"Run `{shlex.join(words)}`, or get" if download else "Get"
         return MissingData(
             f"The {self.name} dataset is not in {root}.\n{command} it from {self.origin}\n"
             f"and unpack it so that there is {root / self.example}.\n"
@@ -30,12 +33,12 @@ class PublicDataset(Source):
             download,
         )
 
-    def find(self, root: Path) -> tuple[list[Sample], list[str]]:
+    def find(self, root: Path, two_level: TwoLevel) -> tuple[list[Sample], list[str]]:
         files, depth = self.images(root), self.example.count("/")
         if stray := sorted(name for name, _ in files if name.count("/") < depth):
             raise UserError(
                 f"{root} has images outside {self.name}'s layout ({self.example}): {some(stray)}. "
-                "Move them, or list them under dataset.exclude."
+                f"Move them, or leave them out:{self.excluding(stray)}"
             )
         samples = [Sample(name, path, name.split("/")[-depth - 1]) for name, path in files]
         return samples, completeness(samples, *self.size)

@@ -92,7 +92,7 @@ class LocalDescriptor(Descriptor):
             raise UserError(
                 "descriptor.scales: lists circles, so it goes with no other shape, points or "
                 "radius. For several scales of another shape, write "
-                "neighbourhood: [{name: spiral, b: 0.3}, {name: spiral, b: 0.6}]."
+                "descriptor.neighbourhood: [{name: spiral, b: 0.3}, {name: spiral, b: 0.6}]."
             )
         return super().arrange(name, own)
 

@@ -78,6 +78,10 @@ class Plane:
     def array(self) -> Array:
         return self.pixels[: self.size].reshape(self.shape)
 
+    @property
+    def is_8_bit(self) -> bool:
+        return self.source is not None and self.source.dtype == np.uint8
+
     def grey(self) -> Array:
         """A float64 copy of the image, in the file's own grey levels."""
         assert self.source is not None

@@ -8,10 +8,11 @@ from lbpbench import kernels
 from lbpbench.core.arrays import Array
 
 
-def resample(image: Array, shape: tuple[int, int], sigma: float) -> Array:
-    """The float32 image at another size, blurred by `sigma` of its own pixels."""
+def resample(image: Array, shape: tuple[int, int], blur: float | None = None) -> Array:
+    """The float32 image at another size, blurred by `blur` old pixels or else half a new one."""
 
     def rows(array: Array, count: int) -> Array:
+        sigma = blur or max(len(array) / count / 2, 0.4)
         out = np.empty((count, array.shape[1]), np.float32)
         kernels.filters.blend_rows(
             np.ascontiguousarray(array), *_taps(len(array), count, sigma), out

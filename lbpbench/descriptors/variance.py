@@ -94,4 +94,6 @@ class VarianceWeightedPattern(LocalBinaryPattern):
         strips = self.pixel_bins(plane, ring, learnt)
         for bins, amounts in zip(strips, variances(plane, ring), strict=True):
             kernels.histograms.weigh(bins, amounts, totals)
-        return Block.single(totals / (totals.sum() or 1), rows * columns)
+        # By the number of pixels: dividing by the histogram's sum would discard the contrast.
+        gain = plane.levels(self.normalise)[0]
+        return Block.single(totals * gain**2 / (rows * columns), rows * columns)

@@ -4,6 +4,7 @@ A key's folder holds immutable shards, each with the features of up to a few hun
 Shards are .npz files, whose checksums reveal damage, and hold no pickles.
 """
 
+import errno
 import io
 import os
 import re
@@ -18,7 +19,7 @@ import numpy as np
 
 from lbpbench.core.arrays import Array
 from lbpbench.core.features import UNEVEN, Block, Features
-from lbpbench.core.files import writing
+from lbpbench.core.files import MARK, writing
 from lbpbench.errors import UserError
 
 SECTIONS = ("features", "states", "kernels", "demo")
@@ -30,7 +31,7 @@ class Cache:
 
     def put(self, key: str, digests: Sequence[str], features: Features, seconds: Array) -> None:
         arrays = [array for block in features.blocks for array in block.arrays]
-        path = self.folder / "features" / key / f"{os.urandom(12).hex()}.npz"
+        path = self._entry("features", key) / f"{MARK}{os.urandom(12).hex()}.npz"
         _write(path, [np.array(digests, "S64"), features.views, seconds, *arrays])
 
     def missing(self, key: str, digests: Sequence[str]) -> set[str]:
@@ -71,11 +72,11 @@ class Cache:
         ), seconds
 
     def put_state(self, key: str, state: Sequence[Array]) -> None:
-        _write(self.folder / "states" / f"{key}.npz", state)
+        _write(self._entry("states", f"{key}.npz"), state)
 
     def state(self, key: str) -> list[Array]:
         """Empty if it is absent or damaged."""
-        return _read(self.folder / "states" / f"{key}.npz")
+        return _read(self._entry("states", f"{key}.npz"))
 
     def size(self) -> int:
         files = (file for entry in self._entries() for file in (entry, *entry.rglob("*")))
@@ -88,13 +89,17 @@ class Cache:
         except OSError as error:
             raise UserError(f"Cannot clear {error.filename}: {error.strerror}.") from error
 
+    def _entry(self, section: str, name: str) -> Path:
+        return self.folder / section / f"{MARK}{name}"
+
     def _entries(self) -> list[Path]:
-        """Only what is named by a hash, in case the folder also holds the user's files."""
+        """Only what bears the cache's mark: the folder may also hold the user's files."""
         found = (entry for section in SECTIONS for entry in (self.folder / section).glob("*"))
-        return [e for e in found if re.fullmatch(r"\.?[0-9a-f]{16,}(\.npz|\.part)?", e.name)]
+        marked = rf"\.?{MARK}[0-9a-f]{{16,}}(\.npz|\.part)?"
+        return [e for e in found if re.fullmatch(marked, e.name) and not e.is_symlink()]
 
     def _index(self, key: str) -> Iterator[tuple[Path, list[str], Array]]:
-        for path in sorted((self.folder / "features" / key).glob("*.npz")):
+        for path in sorted(self._entry("features", key).glob(f"{MARK}*.npz")):
             if head := _read(path, 2):
                 yield path, head[0].astype(str).tolist(), head[1]
 
@@ -110,18 +115,30 @@ def _write(path: Path, arrays: Sequence[Array]) -> None:
 def _read(path: Path, count: int | None = None) -> list[Array]:
     """The first `count` arrays, or all. None at all from a damaged file, which is removed."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        # zipfile reports some failed reads as damage, so only bytes in hand can prove it.
+        arrays = _members(path, count) or _members(io.BytesIO(path.read_bytes()), count)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. Run it again.") from error
+    if not arrays:
+        with suppress(OSError):
+            path.unlink()
+    return arrays
+
+
+def _members(file: Path | io.BytesIO, count: int | None) -> list[Array]:
+    try:
+        with zipfile.ZipFile(file) as archive:
 
             def member(k: int) -> Array:
                 # Read to the end, or its checksum is never compared.
                 return np.asarray(np.load(io.BytesIO(archive.read(f"arr_{k}.npy"))))
 
             return [member(k + 1) for k in range(count or int(member(0)))]
-    except (FileNotFoundError, PermissionError):
-        return []
     except MemoryError:
         raise
-    except Exception:  # zipfile and NumPy meet bad bytes with errors of every type
-        with suppress(OSError):
-            path.unlink()
+    except Exception as error:  # zipfile and NumPy meet bad bytes with errors of every type
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
         return []

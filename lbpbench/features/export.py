@@ -15,6 +15,9 @@ from lbpbench.errors import UserError
 
 Columns = dict[str, Array]
 
+MAT_BYTES = 2**31 - 1024
+"""MATLAB loads no larger variable from a file of this version."""
+
 
 def writer_for(path: Path) -> Callable[[BinaryIO, Array, Columns], None]:
     writers = {".npz": _npz, ".mat": _mat, ".csv": _csv}
@@ -41,6 +44,11 @@ def _npz(file: BinaryIO, features: Array, columns: Columns) -> None:
 def _mat(file: BinaryIO, features: Array, columns: Columns) -> None:
     from scipy.io import savemat
 
+    if features.nbytes > MAT_BYTES:
+        raise UserError(
+            f"--output: the features take {features.nbytes / 2**30:.1f} GB, and MATLAB loads "
+            "at most 2 GB from a .mat file. Name a .npz or .csv file instead."
+        )
     # As cell arrays: a matrix of characters would pad the names with spaces.
     cells = {name: values.astype(object) for name, values in columns.items()}
     savemat(file, {"features": features} | cells, oned_as="column")

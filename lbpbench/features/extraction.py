@@ -11,7 +11,6 @@ from lbpbench.core.arrays import Array
 from lbpbench.core.dataset import Sample
 from lbpbench.core.features import Block, Features
 from lbpbench.core.hashing import digest, source_digest, version
-from lbpbench.datasets.base import unchanged
 from lbpbench.descriptors.base import Descriptor, Learner
 from lbpbench.descriptors.plane import Plane
 from lbpbench.errors import MethodError, UserError
@@ -46,12 +45,9 @@ class Job:
 
     @cached_property
     def key(self) -> str:
-        decoders = (
-            version("tifffile"),
-            version("imagecodecs"),
-            source_digest("features/extraction.py"),
-        )
-        return digest(self.descriptor.fingerprint, decoders, self.state)[:32]
+        libraries = [version(name) for name in ("tifffile", "imagecodecs", "numba", "llvmlite")]
+        code = source_digest("features/extraction.py")
+        return digest(self.descriptor.fingerprint, libraries, code, self.state)[:32]
 
     def given(self, training: Sequence[Sample]) -> "Job":
         """The job that describes images when these are the training images."""
@@ -131,7 +127,7 @@ def _batches(
     work: list[tuple[Sample, list[int]]], workers: int
 ) -> list[list[tuple[Sample, list[int]]]]:
     """Runs of equal length, as many as give each worker the same share."""
-    size = sum(sample.stamp[0] for sample, _ in work)
+    size = sum(sample.size for sample, _ in work)
     least = max(len(work) / BATCH_IMAGES, size / BATCH_BYTES, 2 * workers)
     count = min(int(np.ceil(least / workers)) * workers, len(work))
     return [work[k * len(work) // count : (k + 1) * len(work) // count] for k in range(count)]
@@ -172,10 +168,7 @@ def _describe(
 def open_plane(sample: Sample) -> Plane:
     if not sample.digest and sample.path.exists() and not sample.path.is_file():
         raise UserError("is not an ordinary file")
-    image = read_image(sample.path)
-    if not unchanged(sample):  # its features would be filed under the old bytes
-        raise UserError("changed during the run")
-    return Plane.of(image)
+    return Plane.of(read_image(sample.path, sample.digest))
 
 
 class _Shards:

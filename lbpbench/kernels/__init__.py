@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lbpbench.kernels import codes, distances, filters, histograms, sums  # noqa: F401
+    from lbpbench.kernels import codes, distances, filters, histograms, sketches, sums  # noqa: F401
 
-_MODULES = ("codes", "distances", "filters", "histograms", "sums")
+_MODULES = ("codes", "distances", "filters", "histograms", "sketches", "sums")
 
 LANES = 32
 """Pixels handled at once. Kernels may touch this many elements past the end of their data."""

@@ -13,6 +13,7 @@ from llvmlite import binding
 from numba.core.caching import FunctionCache
 
 from lbpbench import kernels
+from lbpbench.core.files import MARK
 from lbpbench.core.hashing import digest, source_digest
 from lbpbench.core.places import default_cache
 
@@ -32,6 +33,8 @@ class _Cache(FunctionCache):
         compiled = None
         try:
             compiled = super().load_overload(signature, context)
+        except OSError:  # which says nothing against the entry
+            pass
         except Exception:  # unpickling damaged bytes can raise anything
             with suppress(OSError):
                 self.flush()
@@ -55,7 +58,7 @@ def kernel(function: Function) -> Function:
     # Numba misses edits to a function's callees, so the folder is named by all of this package;
     # and by the CPU, since the machines of a cluster share it.
     cpu = numba.config.CPU_NAME or binding.get_host_cpu_name()
-    name = digest(source_digest("kernels"), cpu, numba.__version__)[:16]
+    name = MARK + digest(source_digest("kernels"), cpu, numba.__version__)[:16]
     folder = Path(kernels.store or default_cache() / "kernels", name)
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:

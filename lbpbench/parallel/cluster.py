@@ -9,10 +9,11 @@ from typing import Any
 
 from lbpbench import kernels
 from lbpbench.core.component import Component
-from lbpbench.core.files import writing
-from lbpbench.core.hashing import source_digest
+from lbpbench.core.files import MARK, writing
+from lbpbench.core.hashing import source_digest, versions
 from lbpbench.errors import UserError
-from lbpbench.parallel.workers import T, Workers, one_thread_each
+from lbpbench.parallel.cores import one_thread_each
+from lbpbench.parallel.workers import T, Workers
 
 CONNECT_SECONDS = 4
 
@@ -34,8 +35,8 @@ class Cluster(Workers):
         if not threads:
             logging.getLogger("lbpbench").info("Waiting for workers to join %s", address)
         super().__init__(max(threads, 2))
-        self.address, self.marker = address, cache / "states" / f"{source_digest('.')}.part"
-        self.set_up = set_up
+        self.address, self.set_up = address, set_up
+        self.marker = cache / "states" / f"{MARK}{source_digest('.')}.part"
         with writing(self.marker, "set --cache-dir"):
             pass
 
@@ -49,7 +50,7 @@ class Cluster(Workers):
 
         one_of_each = {(component.kind, component.name): component for component in uses}
         checks = pickle.dumps([(c, c.fingerprint) for c in one_of_each.values()])
-        setting = self.marker, self.set_up, checks
+        setting = self.marker, self.set_up, _installed(), checks
         try:
             futures = {
                 self.client.submit(_run, *setting, pickle.dumps((function, task)), pure=False): k
@@ -68,17 +69,24 @@ class Cluster(Workers):
         self.client.close()
 
 
-def _run(marker: Path, set_up: Callable[[], None], checks: bytes, task: bytes) -> Any:
+def _run(
+    marker: Path, set_up: Callable[[], None], installed: dict[str, str], checks: bytes, task: bytes
+) -> Any:
     """On a worker: make sure that it would compute what the client would, then do so."""
     cache = marker.parent.parent
     if not marker.exists():
         raise UserError(f"A worker cannot see {cache}. Set --cache-dir to a folder that all share.")
+    if others := [name for name, found in _installed().items() if found != installed.get(name)]:
+        raise UserError(f"A worker has another version of {', '.join(others)} than this machine.")
     kernels.store = cache / "kernels"
     set_up()
     used = pickle.loads(checks)
-    same = all(component.fingerprint == expected for component, expected in used)
-    if not same or marker.stem != source_digest("."):
-        raise UserError("A worker has another version of lbpbench, of a plugin or of a library.")
+    if others := [part.name for part, expected in used if part.fingerprint != expected]:
+        raise UserError(f"A worker has another version of the code of {', '.join(others)}.")
     function, arguments = pickle.loads(task)
-    one_thread_each([component for component, _ in used])
-    return function(*arguments)
+    with one_thread_each([component for component, _ in used]):
+        return function(*arguments)
+
+
+def _installed() -> dict[str, str]:
+    return {"lbpbench": source_digest(".")} | versions()

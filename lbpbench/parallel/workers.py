@@ -1,8 +1,8 @@
 """Running tasks on this machine's cores.
 
 On Linux the workers are forked, so they inherit their tasks and any plugin, and only results are
-pickled. Elsewhere forking is unsafe and they are threads: the kernels, the decoders and BLAS
-release the GIL, but on small images the threads spend much of their time handing it over.
+pickled. Where forking is unsafe they are threads: the kernels, the decoders and BLAS release the
+GIL, but on small images the threads spend much of their time handing it over.
 """
 
 import os
@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 from lbpbench.core.component import Component
 from lbpbench.core.files import discard_unfinished
 from lbpbench.errors import UserError
+from lbpbench.parallel.cores import available_cores, one_thread_each
 
 T = TypeVar("T")
 
@@ -25,20 +26,6 @@ FORKS = sys.platform == "linux"
 
 _inherited: list[Callable[[], Any]] = []  # in a forked worker, its tasks
 _endings: list[Callable[[], None]] = []  # in the parent, how to end each pool
-
-
-def available_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
-
-
-def one_thread_each(components: Sequence[Component]) -> Any:
-    """Hold BLAS to one thread, so that workers do not compete and sums do not depend on --jobs."""
-    from threadpoolctl import threadpool_limits
-
-    for component in {type(component): component for component in components}.values():
-        component.prepare()  # first, because only a BLAS that is loaded can be limited
-    return threadpool_limits(1)
 
 
 class Workers:
@@ -58,7 +45,7 @@ class Workers:
         if not tasks:
             return
         calls, count = [partial(function, *task) for task in tasks], min(self.count, len(tasks))
-        start = _processes if FORKS and uses and count > 1 else _threads
+        start = _processes if uses and count > 1 and _may_fork() else _threads
         with one_thread_each(uses) if uses else nullcontext(), start(calls, count) as (pool, run):
             try:
                 futures = {pool.submit(run, k): k for k in range(len(calls))}
@@ -77,6 +64,13 @@ class Workers:
 
     def close(self) -> None:
         """Local workers end with their tasks."""
+
+
+def _may_fork() -> bool:
+    """Not beside a thread, whose locks a worker would inherit held; nor in a pool's worker."""
+    import multiprocessing
+
+    return FORKS and threading.active_count() == 1 and not multiprocessing.current_process().daemon
 
 
 def end_workers() -> None:
@@ -100,15 +94,16 @@ def _processes(calls: Sequence[Callable[[], Any]], count: int) -> Iterator[tuple
     from concurrent.futures import ProcessPoolExecutor
 
     watched, held = os.pipe()
-    others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(
         count, multiprocessing.get_context("fork"), _begin, (calls, watched, held)
     )
 
+    own: Any = pool._processes  # filled as they start; the host program may have other children
+
     def end() -> None:
         os.close(held)
         os.close(watched)
-        for worker in set(multiprocessing.active_children()) - others:
+        for worker in list(own.values()):
             worker.join(0.3 / count)
             worker.kill()
             worker.join()

@@ -64,7 +64,10 @@ class Layout:
         self.column_axes, self.row_axes = self._arrange()
         self.shown_axes = [*self.row_axes, *self.column_axes]
         title = runs[0].manifest["title"] or runs[0].manifest["name"]
-        self.title = title if len(runs) == 1 else ", ".join(run.manifest["name"] for run in runs)
+        if runs[0].whereabouts:
+            title = f"{title} ({runs[0].whereabouts})"
+        names = (run.whereabouts or run.manifest["name"] for run in runs)
+        self.title = title if len(runs) == 1 else ", ".join(names)
 
     def axes_of(self, *kinds: str) -> list[str]:
         """The axes of these components and of their swept parameters."""

@@ -56,6 +56,21 @@ def summary(values: Array) -> tuple[float, float | None]:
     return float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else None
 
 
+def bounds(result: Result, measure: str) -> tuple[float, float] | None:
+    """The 95% interval, where the data is the user's own and the measure a share of images."""
+    if measure == "macro-f1":
+        return None
+    mean = summary(by_split(result, measure))[0]
+    return result.bounds(mean, balanced=measure == "balanced-accuracy")
+
+
+def guess(result: Result) -> tuple[str, float]:
+    """The class that is tested most, and the accuracy of always answering that."""
+    size = len(result.data["classes"])
+    shares = np.mean([np.bincount(t, minlength=size) / len(t) for t in result.truths], axis=0)
+    return result.data["classes"][shares.argmax()], float(100 * shares.max())
+
+
 def uneven(result: Result) -> bool:
     """Whether the largest class is tested over a quarter more often than the smallest."""
     tested = np.bincount(np.concatenate(result.truths))

@@ -1,59 +1,152 @@
-"""Finding stored runs from what a user names."""
+"""Finding stored runs from what a user names.
+
+Runs are filed under their config's name alone, so one folder may hold several experiments. Each
+manifest's `origin` tells them apart.
+"""
 
 import os
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from lbpbench.config.locate import locate, results_name
+from lbpbench.config.locate import locate, results_name, shipped
+from lbpbench.core.hashing import file_digest
 from lbpbench.core.places import PathLike
+from lbpbench.datasets import files
 from lbpbench.errors import UserError
 from lbpbench.results.files import read
 from lbpbench.results.runs import Run
 
+Found = tuple[list[Run], list[str]]
+"""Runs, and a message for each damaged file that was met."""
 
-def find_runs(names: Sequence[PathLike], root: Path) -> tuple[list[Run], list[str]]:
-    """The latest run of each config, folder of results or manifest; and all the damage met."""
+
+def find_runs(names: Sequence[PathLike], root: Path) -> Found:
+    """The latest run of each config, of each experiment in a folder of results, or a manifest's."""
     runs, damage = [], []
     for name in names or [root]:
-        path = Path(name).expanduser()
-        if path.suffix == ".json" and path.is_file():
-            found: list[tuple[Run | None, list[str]]] = [(Run.load(path.absolute()), [])]
-        else:
-            found = [latest(*place) for place in _folders(path, root)]
-        if not any(run or passed_over for run, passed_over in found):
+        found, passed_over = _find(Path(name).expanduser(), root)
+        if not found and not passed_over:
             what = f"for {name} " if names else ""
             raise UserError(f"No results {what}in {root}. `lbpbench run CONFIG` makes them.")
-        for run, passed_over in found:
-            runs += [run] if run else []
-            damage += passed_over + (run.damage if run else [])
-    return runs, damage
+        runs += found
+        damage += passed_over + [line for run in found for line in run.damage]
+    return _told_apart(runs), damage
 
 
-def _folders(path: Path, root: Path) -> list[tuple[Path, str | None]]:
-    """Folders of results, each with the config whose runs come first."""
-    if folders := sorted({runs.parent.parent for runs in path.glob("*/runs/*.json")}):
-        return [(folder, None) for folder in folders]
-    if any(path.glob("runs/*.json")):
-        return [(path, None)]
-    if not path.exists():  # a shipped config's name; or the config or the images are gone
-        stored = (name for name in (path.name, path.stem) if (root / name).is_dir())
-        return [(root / next(stored, path.stem.lower()), None)]
-    config = locate(path)
-    return [(root / results_name(config), str(config))]
+def _find(path: Path, root: Path) -> Found:
+    if path.suffix == ".json" and path.is_file():
+        return [Run.load(path.absolute())], []
+    manifests = [*path.glob("*/runs/*.json"), *path.glob("runs/*.json")]
+    if manifests:
+        found = [_each_experiment(f) for f in sorted({file.parent.parent for file in manifests})]
+        return [run for runs, _ in found for run in runs], [
+            d for _, damage in found for d in damage
+        ]
+    if path.exists():
+        config = locate(path)
+        return _of_config(root / results_name(config), config)
+    stored = (name for name in (path.name, path.stem) if (root / name).is_dir())
+    folder = root / next(stored, path.stem.lower())
+    if path.parent != Path():  # the config or the images are gone
+        return _of_config(folder, path.parent.resolve() / path.name)
+    latest, damage = _latest(folder)
+    for origin in shipped().get(path.name.casefold()), Path.cwd() / path.name:
+        if str(origin) in latest:
+            return [Run.load(latest[str(origin)])], damage
+    return _each_experiment(folder)
 
 
-def latest(folder: Path, origin: str | None = None) -> tuple[Run | None, list[str]]:
-    """The last readable run; and the damage met on the way.
-
-    Given an `origin`, only a run of that config, or failing that of one that is no longer where
-    it was: a namesake elsewhere is another experiment.
-    """
-    damage, moved = list[str](), None
+def _latest(folder: Path) -> tuple[dict[str, Path], list[str]]:
+    """Each origin's last manifest, the latest first; and those damaged that are later still."""
+    latest, damage = dict[str, Path](), list[str]()
+    later: list[str] = []
     for path in sorted((folder / "runs").glob("*.json"), reverse=True):
         try:
-            if origin in (None, found := read(path)["origin"]):
-                return Run.load(path), damage
-            moved = moved or (None if os.path.exists(found) else path)
+            origin = read(path)["origin"]
         except UserError as error:
-            damage.append(f"{error} It is passed over for an earlier run, if there is one.")
-    return Run.load(moved) if moved else None, damage
+            later.append(f"{error} It is passed over for an earlier run, if there is one.")
+            continue
+        if latest.setdefault(origin, path) == path:
+            damage, later = damage + later, []
+    return latest, damage if latest else later
+
+
+def _each_experiment(folder: Path) -> Found:
+    """One that was moved and run again is shown once."""
+    latest, damage = _latest(folder)
+    distinct: dict[str, Run] = {}
+    for run in map(Run.load, latest.values()):
+        distinct.setdefault(str(run.manifest["cells"]), run)
+    return list(reversed(distinct.values())), damage
+
+
+def _of_config(folder: Path, config: Path) -> Found:
+    latest, damage = _latest(folder)
+    if str(config) in latest:
+        return [Run.load(latest[str(config)])], damage
+    for origin, path in latest.items():
+        if not os.path.exists(origin) and _has_moved(run := Run.load(path), config):
+            return [run], damage
+    if latest:
+        commands = "".join(
+            f"\n  lbpbench table {shlex.quote(str(path))}   # {origin}"
+            for origin, path in list(latest.items())[:5]
+        )
+        raise UserError(f"No results for {config}. Only others of that name have run:{commands}")
+    return [], damage
+
+
+def _has_moved(run: Run, config: Path) -> bool:
+    """Whether the config in this new place is the one that ran, on the very same images."""
+    from lbpbench.config.experiment import as_written
+
+    old = Path(run.manifest["origin"])
+    if not config.exists() or as_written(config) != run.manifest["config"]:
+        return False
+    lists = run.manifest.get("lists", {})
+    beside_it = {
+        os.path.relpath(f, old.parent): d for f, d in lists.items() if not os.path.exists(f)
+    }
+    if not _holds(config.parent, beside_it.items()):
+        return False
+    if "path" not in str([run.manifest["config"], run.manifest["overrides"]]).casefold():
+        return True  # a named dataset is the same wherever its config is
+    for key, data in {r.entry["data"]: r.data for r in run.results}.items():
+        root = Path(run.manifest["roots"][key])
+        beside = Path(os.path.normpath(config.parent / os.path.relpath(root, old.parent)))
+        if not _holds(
+            beside if beside.exists() else root, zip(data["files"], data["digests"], strict=True)
+        ):
+            return False
+    return bool(run.results)
+
+
+def _holds(root: Path, digests: Iterable[tuple[str, str]]) -> bool:
+    """Whether these files are there, unchanged."""
+    return all(file_digest(files.locate(root, name)) == digest for name, digest in digests)
+
+
+def _told_apart(runs: list[Run]) -> list[Run]:
+    """Namesakes from different places go by as much of their paths as differs."""
+    origins: dict[str, set[Path]] = {}
+    for run in runs:
+        origins.setdefault(run.manifest["name"], set()).add(Path(run.manifest["origin"]))
+
+    def named(run: Run) -> Run:
+        own, all_of = Path(run.manifest["origin"]), origins[run.manifest["name"]]
+        if len(all_of) == 1:
+            return run
+        others = all_of - {own}
+        depth = next(
+            (
+                n
+                for n in range(1, len(own.parts))
+                if all(o.parts[-n:] != own.parts[-n:] for o in others)
+            ),
+            len(own.parts),
+        )
+        return replace(run, whereabouts=Path(*own.parts[-depth:]).as_posix())
+
+    return list(map(named, runs))

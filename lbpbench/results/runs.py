@@ -9,6 +9,7 @@ import numpy as np
 from lbpbench.core.arrays import Array
 from lbpbench.errors import UserError
 from lbpbench.results.files import Record, read
+from lbpbench.results.uncertainty import independent_images, interval
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,20 @@ class Result:
         """With n - 1; None for a single split."""
         return float(np.std(self.accuracies, ddof=1)) if len(self.truths) > 1 else None
 
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """For the user's own data: 95% bounds on the accuracy for new images of the same kind."""
+        return self.bounds(self.mean)
+
+    def bounds(self, percent: float, balanced: bool = False) -> tuple[float, float] | None:
+        if "units" not in self.data:
+            return None
+        tests = [split["test"] for split in self.data["splits"]]
+        count = independent_images(
+            tests, self.data["units"], self.data["labels"] if balanced else None
+        )
+        return interval(percent, count)
+
     def __repr__(self) -> str:
         return f"Result({', '.join(self.names.values())}: {self.mean:.2f})"
 
@@ -62,6 +77,7 @@ class Run:
     manifest: Record = field(repr=False)
     results: list[Result]
     damage: list[str]  # a message for each file that could not be read; its cells are left out
+    whereabouts: str = ""  # enough of its config's path to tell it from a namesake
 
     @classmethod
     def load(cls, path: Path) -> "Run":

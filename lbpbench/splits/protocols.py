@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from lbpbench.core.arrays import Array
 from lbpbench.core.component import Component
 from lbpbench.core.dataset import Dataset, Split
-from lbpbench.errors import UserError, some
+from lbpbench.errors import UserError, setting, some
 from lbpbench.splits.validation import class_counts, deal
 
 MAX_SPLITS = 1000
@@ -46,20 +46,34 @@ class Protocol(Component):
     def training_masks(self, dataset: Dataset) -> Iterator[Array]:
         """For each split, which images train. The rest test."""
 
+    def unused(self, dataset: Dataset, number: int) -> Array:
+        """Which images neither train nor test in a split."""
+        return np.zeros(len(dataset.samples), bool)
+
     def splits(self, dataset: Dataset) -> list[Split]:
         splits = []
-        for number, trains in enumerate(self.training_masks(dataset), 1):
-            trained = np.bincount(dataset.labels[trains], minlength=len(dataset.classes))
-            if not trained.all():
-                absent = some(dataset.classes[k] for k in np.flatnonzero(trained == 0))
-                raise UserError(
-                    f"protocol: split {number} of {self.name} has no training image of {absent}. "
-                    "Every class needs images on the training side, so in two groups or more."
-                )
-            if trains.all():
-                raise UserError(f"protocol: split {number} of {self.name} has no test image.")
-            splits.append(Split(np.flatnonzero(trains), np.flatnonzero(~trains)))
+        for number, trains in enumerate(self.training_masks(dataset)):
+            tests = ~trains & ~self.unused(dataset, number)
+            split = Split(np.flatnonzero(trains), np.flatnonzero(tests))
+            self._admit_split(dataset, split, f"split {number + 1} of {self.name}")
+            splits.append(split)
         return splits
+
+    def _admit_split(self, dataset: Dataset, split: Split, which: str) -> None:
+        trained = np.bincount(dataset.labels[split.train], minlength=len(dataset.classes))
+        if not trained.all():
+            absent = some(dataset.classes[k] for k in np.flatnonzero(trained == 0))
+            problem = f"protocol: {which} has no training image of {absent}."
+            if np.count_nonzero(trained) == 1:
+                only = dataset.classes[trained.argmax()]
+                problem += f" Training has one class, '{only}', and two are needed."
+            if self.name == "given":
+                remedy = f"To pool the sides and draw new splits:{setting('protocol', 'random')}"
+            else:
+                remedy = "Every class needs images on the training side, so in two groups or more."
+            raise UserError(f"{problem} {remedy}")
+        if not len(split.test):
+            raise UserError(f"protocol: {which} has no test image.")
 
 
 def _hashed_units(dataset: Dataset, seed: int, repeat: int) -> list[int]:
@@ -87,7 +101,7 @@ def _quotas(dataset: Dataset, train: float) -> list[int]:
 
 
 class Random(Protocol):
-    """Repeated random splits within each class. Groups and identical files stay together."""
+    """Repeated random splits within each class. Groups and copies stay together."""
 
     train: Train = 0.75
     repeats: int = Field(10, ge=1, le=MAX_SPLITS, description="The number of splits")
@@ -120,10 +134,13 @@ class Random(Protocol):
                 parts[k].append(n)
         for label, sizes in zip(dataset.classes, parts, strict=True):
             if len(sizes) < 2:
-                raise UserError(
-                    f"protocol: the {sizes[0]} images of '{label}' must stay together (one group, "
-                    "or joined by identical files), so they cannot both train and test."
+                problem = (
+                    f"protocol: the {sizes[0]} images of '{label}' must stay together, as one "
+                    "group or as copies, so they cannot both train and test."
                 )
+                if dataset.copies and not dataset.samples[0].group:
+                    problem += f" If they only look alike:{setting('dataset.copies', 'bytes')}"
+                raise UserError(problem)
             if dataset.samples[0].group and 1 <= self.train < min(sizes):
                 raise UserError(
                     f"protocol.train: counts images, not groups, and the smallest group of "
@@ -143,7 +160,7 @@ class First(Protocol):
 
 
 class KFold(Protocol):
-    """Stratified folds, each tested once. Groups and identical files stay together."""
+    """Stratified folds, each tested once. Groups and copies stay together."""
 
     folds: int = Field(5, ge=2, le=MAX_SPLITS, description="The number of folds")
     seed: Seed = 0
@@ -177,9 +194,13 @@ class Given(Protocol):
     """The dataset's own lists: Outex's, a split column, or train/ and test/ folders."""
 
     def training_masks(self, dataset: Dataset) -> Iterator[Array]:
-        if dataset.samples[0].side is None:
+        if not dataset.samples[0].sides:
             raise UserError(
                 "protocol: given needs train/ and test/ folders or a split column, "
                 "and this dataset has neither."
             )
-        yield np.array([sample.side == "train" for sample in dataset.samples])
+        for number in range(len(dataset.samples[0].sides)):
+            yield np.array([sample.sides[number] == "train" for sample in dataset.samples])
+
+    def unused(self, dataset: Dataset, number: int) -> Array:
+        return np.array([sample.sides[number] in ("val", "none") for sample in dataset.samples])

@@ -15,22 +15,25 @@ from lbpbench.workflows.workspace import Workspace
 
 def check_experiment(experiment: Experiment, workspace: Workspace) -> tuple[list[str], list[str]]:
     """A description of each dataset, and everything that would stop a run."""
+    workspace.warns = False  # these lines say it all
     by_source: dict[Source, list[Cell]] = {}
     for cell in experiment.cells:
         by_source.setdefault(cell.source, []).append(cell)
     lines, problems = list[str](), list[str]()
     for source, cells in by_source.items():
         with naming(experiment.origin):
-            dataset = workspace.dataset(source, report_twins=False)
+            dataset = workspace.dataset(source)
         border = max(method.descriptor.border for cell in cells for method in cell.methods)
         found = _look(dataset.samples, border, workspace)
-        lines += _describe(dataset, Counter(shape for shape in found if isinstance(shape, tuple)))
+        lines += _describe(
+            source, dataset, Counter(shape for shape in found if isinstance(shape, tuple))
+        )
         pairs = zip(dataset.samples, found, strict=True)
         if bad := [(sample, cause) for sample, cause in pairs if isinstance(cause, str)]:
             problems.append(str(BadImages(bad)))
         for cell in {str(cell.protocol): cell for cell in cells}.values():
             try:
-                data = workspace.split(experiment, cell)
+                data = workspace.split(experiment, cell, describe=False)
             except UserError as error:
                 problems.append(str(error))
             else:
@@ -38,7 +41,7 @@ def check_experiment(experiment: Experiment, workspace: Workspace) -> tuple[list
                 lines.append(
                     f"Protocol: {name}; {len(first.train):,} train, {len(first.test):,} test"
                 )
-                lines += data.cautions
+                lines += data.cautions + data.advice
     return lines, problems
 
 
@@ -63,7 +66,7 @@ def _look(
     return [found[k] for k in range(len(samples))]
 
 
-def _describe(dataset: Dataset, shapes: Counter[tuple[int, int]]) -> Iterator[str]:
+def _describe(source: Source, dataset: Dataset, shapes: Counter[tuple[int, int]]) -> Iterator[str]:
     sizes = f"{len(dataset.samples):,} images in {len(dataset.classes)} classes"
     yield f"{dataset.name}: {sizes}, at {dataset.root}"
     yield from dataset.notes
@@ -72,4 +75,4 @@ def _describe(dataset: Dataset, shapes: Counter[tuple[int, int]]) -> Iterator[st
     yield "Sizes: " + some((f"{w}x{h} ({count:,})" for (h, w), count in shapes.most_common()), 5)
     if groups := dict.fromkeys(sample.group for sample in dataset.samples if sample.group):
         yield f"Groups: {some(groups, 10)}"
-    yield from dataset.twins or ["No identical files."]
+    yield from dataset.repeats or ["No copies." if source.seeks_copies else "No identical files."]

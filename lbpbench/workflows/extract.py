@@ -44,7 +44,7 @@ def dataset_features(experiment: Experiment, workspace: Workspace) -> tuple[Data
     if len({method.descriptor.fingerprint for method in cell.methods}) > 1:
         raise UserError("--output needs one descriptor, not candidates. Fix one with --set.")
     with naming(experiment.origin):
-        dataset = workspace.dataset(cell.source)
+        dataset = workspace.listed(cell.source)
     training: list[Sample] = []
     if isinstance(descriptor, Learner):
         training = dataset.take(workspace.split(experiment, cell).splits[0].train)

@@ -1,6 +1,7 @@
 """Downloading a public dataset. It appears whole or not at all."""
 
 import logging
+import os
 import shutil
 import tarfile
 import tempfile
@@ -8,19 +9,14 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
-import pooch
-
 from lbpbench.core.registry import plain
 from lbpbench.datasets.downloads import DOWNLOADS, Download
+from lbpbench.datasets.files import holds_files
 from lbpbench.errors import UserError, suggestion
-from lbpbench.parallel.progress import on_terminal, progress
+from lbpbench.parallel.progress import progress
+from lbpbench.workflows.download import Unavailable, checksum_of, download
 
-RETRIES = 2
 log = logging.getLogger("lbpbench")
-
-
-class _Unavailable(UserError):
-    pass
 
 
 def fetch(name: str, data: Path, mirror: str | None = None, archives: Sequence[Path] = ()) -> Path:
@@ -28,70 +24,64 @@ def fetch(name: str, data: Path, mirror: str | None = None, archives: Sequence[P
     name = plain(name)
     if name not in DOWNLOADS:
         raise UserError(f"'{name}' cannot be fetched. {suggestion(name, DOWNLOADS)}")
-    download, target = DOWNLOADS[name], data / name
-    if target.is_dir() and any(target.iterdir()):
-        log.info("%s is already there. Remove it to fetch it again.", target)
-        return target
-    pooch.get_logger().setLevel(logging.ERROR)
-    kept = data / f".{name}-download"  # verified files wait here, so a second try resumes
+    source, target = DOWNLOADS[name], Path(os.path.realpath(data / name))
+    if holds_files(target):
+        log.info("%s is already there. Remove it to fetch it again.", data / name)
+        return data / name
+    # Verified files wait here, so that a second try resumes. A folder that exists may be another
+    # disk, and only a rename within one disk is instant.
+    kept = (target if target.is_dir() else target.parent) / f".{name}-download"
     try:
         kept.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=kept) as temporary:
-            whole = Path(temporary, name)
-            whole.mkdir()
+            whole = Path(temporary)
             if archives:
-                _unpack(_identified(download, archives), whole)
+                _unpack(_identified(source, archives), whole)
             else:
-                _download(download, mirror, kept, whole)
-            whole.replace(target)
+                _download(source, mirror, kept, whole)
+            target.mkdir(exist_ok=True)
+            for part in whole.glob("[!.]*"):
+                part.replace(target / part.name)
+    except Unavailable as error:
+        raise UserError(
+            f"{error}\n`lbpbench fetch {name}` takes another address with --mirror, "
+            "or a file on disk with --archive."
+        ) from error
     except OSError as error:
         raise UserError(f"Cannot put {name} in {data}: {error}. Set --data-dir.") from error
     shutil.rmtree(kept, ignore_errors=True)
-    return target
+    return data / name
 
 
-def _download(download: Download, mirror: str | None, kept: Path, whole: Path) -> None:
-    address = mirror or download.address
+def _download(source: Download, mirror: str | None, kept: Path, whole: Path) -> None:
+    def get(address: str, name: str, checksum: str) -> Path:
+        return download(f"{(mirror or address).rstrip('/')}/{name}", kept / name, checksum)
+
     try:
-        archives = [_get(address, *item, kept, on_terminal()) for item in download.archives.items()]
-    except _Unavailable as error:
-        if not (download.fallback and download.listing):
+        archives = [get(source.address, *item) for item in source.archives.items()]
+    except Unavailable as error:
+        if not (source.fallback and source.listing):
             raise
-        address = mirror or download.fallback
-        log.warning("%s\nTrying single files from %s", error, address)
-        lines = download.listing.read_text().splitlines()
+        log.warning("%s\nTrying single files from %s", error, mirror or source.fallback)
+        lines = source.listing.read_text().splitlines()
         with progress("Downloading", len(lines), "file") as advance:
             for name, checksum in map(str.split, lines):
                 (whole / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(_get(address, name, checksum, kept), whole / name)
+                shutil.copyfile(get(source.fallback, name, checksum), whole / name)
                 advance(1)
     else:
         _unpack(archives, whole)
 
 
-def _get(address: str, name: str, checksum: str, kept: Path, bar: bool = False) -> Path:
-    from requests import RequestException
-
-    store = pooch.create(kept, address, registry={name: checksum}, retry_if_failed=RETRIES)
-    try:
-        return Path(store.fetch(name, downloader=pooch.HTTPDownloader(progressbar=bar, timeout=30)))
-    except (RequestException, ValueError) as error:
-        cause = "its checksum is wrong" if "hash" in str(error) else error
-        raise _Unavailable(
-            f"Cannot download {store.get_url(name)}: {cause}. "
-            "Give another address with --mirror, or a file on disk with --archive."
-        ) from error
-
-
-def _identified(download: Download, given: Sequence[Path]) -> list[Path]:
+def _identified(source: Download, given: Sequence[Path]) -> list[Path]:
     """The dataset's archives, known by their checksums and not by their names."""
     files = [f for path in given for f in (sorted(path.iterdir()) if path.is_dir() else [path])]
-    algorithm = next(iter(download.archives.values())).partition(":")[0]
-    found = {f"{algorithm}:{pooch.file_hash(str(f), algorithm)}": f for f in files if f.is_file()}
-    for name, checksum in download.archives.items():
+    like = next(iter(source.archives.values()))
+    found = {checksum_of(file, like): file for file in files if file.is_file()}
+    for name, checksum in source.archives.items():
         if checksum not in found:
             raise UserError(f"--archive: no file given is {name}, whose checksum is {checksum}.")
-    return [found[checksum] for checksum in download.archives.values()]
+    return [found[checksum] for checksum in source.archives.values()]
 
 
 def _unpack(archives: Sequence[Path], folder: Path) -> None:

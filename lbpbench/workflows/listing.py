@@ -8,6 +8,7 @@ from lbpbench.config.cells import text
 from lbpbench.config.locate import shipped
 from lbpbench.core import registry
 from lbpbench.core.places import Places
+from lbpbench.datasets.files import holds_files
 from lbpbench.datasets.public import PublicDataset
 
 
@@ -48,7 +49,7 @@ def _shown(key: str, default: Any) -> str:
 
 def _status(entry: registry.Entry, places: Places) -> str:
     if issubclass(entry.load(), PublicDataset):
-        return " [on disk]" if any((places.data / entry.name).glob("*")) else " [not on disk]"
+        return " [on disk]" if holds_files(places.data / entry.name) else " [not on disk]"
     return " [recommended]" if entry.name in registry.RECIPE.values() else ""
 
 

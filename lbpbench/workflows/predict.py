@@ -11,7 +11,7 @@ from lbpbench.config.experiment import Experiment
 from lbpbench.core.dataset import Sample, Split
 from lbpbench.core.features import UNEVEN
 from lbpbench.core.places import PathLike
-from lbpbench.datasets.files import image_files, natural
+from lbpbench.datasets.files import image_files
 from lbpbench.errors import UserError, naming
 from lbpbench.features.extraction import BadImages, extract
 from lbpbench.workflows.evaluation import Evaluation
@@ -39,7 +39,7 @@ def label_images(
         "predict", lambda c: (c.source, [m.classifier.fingerprint for m in c.methods])
     )
     with naming(experiment.origin):
-        dataset = workspace.dataset(cell.source)
+        dataset = workspace.dataset(cell.source, [cell])
     new = workspace.hashed([Sample(str(path), path.absolute(), "") for path in _files(images)])
     needs = [(method.descriptor, dataset.samples) for method in cell.methods]
     extract(needs, dataset.samples, workspace.cache, workspace.workers)
@@ -74,11 +74,7 @@ def label_images(
 def _files(images: Sequence[PathLike]) -> list[Path]:
     files = []
     for path in map(Path, images):
-        found = (
-            sorted(image_files(path), key=lambda f: natural(f[0]))
-            if path.is_dir()
-            else [("", path)]
-        )
+        found = image_files(path) if path.is_dir() else [("", path)]
         if not found:
             raise UserError(f"No images in {path}.")
         files += [file for _, file in found]

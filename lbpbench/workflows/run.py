@@ -16,7 +16,7 @@ from lbpbench.config import plugins
 from lbpbench.config.cells import Cell, Method
 from lbpbench.config.experiment import Experiment
 from lbpbench.core.dataset import Dataset, Split
-from lbpbench.core.hashing import digest, source_digest, version
+from lbpbench.core.hashing import digest, file_digest, source_digest, versions
 from lbpbench.descriptors.base import Learner
 from lbpbench.errors import naming
 from lbpbench.features.cache import Cache
@@ -25,10 +25,9 @@ from lbpbench.parallel.progress import progress
 from lbpbench.results import files
 from lbpbench.results.files import Record
 from lbpbench.results.runs import Run
+from lbpbench.workflows.division import SplitDataset
 from lbpbench.workflows.evaluation import Evaluation, Tested
-from lbpbench.workflows.workspace import SplitDataset, Workspace
-
-LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "pillow", "tifffile", "imagecodecs")
+from lbpbench.workflows.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,11 @@ def run_experiment(experiment: Experiment, workspace: Workspace) -> Run:
         if not _stored(folder, "data", data.key):
             files.write(folder / "data" / f"{data.key}.json", data.record)
     _classify(pending, workspace, folder)
-    return Run.load(files.write_manifest(folder, _manifest(experiment, works)))
+    return Run.load(
+        files.write_manifest(
+            folder, _manifest(experiment, works, experiment.lists(workspace.places))
+        )
+    )
 
 
 def _stored(folder: Path, kind: str, key: str) -> bool:
@@ -140,19 +143,20 @@ def _record(work: _Work, parts: list[tuple[int, Split, Tested]]) -> Record:
 
 def _versions() -> dict[str, str]:
     ours = {"lbpbench": __version__, "python": platform.python_version()}
-    return ours | {library: version(library) for library in LIBRARIES}
+    return ours | versions()
 
 
-def _manifest(experiment: Experiment, works: Sequence[_Work]) -> Record:
+def _manifest(experiment: Experiment, works: Sequence[_Work], lists: Sequence[Path]) -> Record:
     return {
         "name": experiment.name,
         "origin": experiment.origin,
         "version": __version__,
+        "lists": {str(path): file_digest(path) for path in lists},
         "title": experiment.title,
         "config": json.loads(json.dumps(experiment.config, default=str)),
         "overrides": experiment.overrides,
         "plugins": [path.name for path in plugins.loaded],
-        "axes": experiment.axes,
+        "axes": list(experiment.grid),
         "labels": experiment.labels,
         "citation": experiment.citation,
         "roots": {work.data.key: str(work.data.dataset.root) for work in works},

@@ -2,72 +2,28 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Self
-
-import numpy as np
 
 from lbpbench import kernels
 from lbpbench.config import plugins
 from lbpbench.config.cells import Cell
 from lbpbench.config.experiment import Experiment
-from lbpbench.core.dataset import Dataset, Sample, Split
-from lbpbench.core.hashing import digest
+from lbpbench.core.dataset import Dataset, Sample
 from lbpbench.core.places import Places
 from lbpbench.datasets.base import MissingData, Source, hashed
 from lbpbench.descriptors.base import Descriptor, Learner
 from lbpbench.errors import naming
+from lbpbench.features import probes
 from lbpbench.features.cache import Cache
 from lbpbench.features.extraction import extract
 from lbpbench.parallel.workers import Workers
-from lbpbench.results.files import Record
 from lbpbench.splits.protocols import Protocol
+from lbpbench.workflows.division import SplitDataset
 
 log = logging.getLogger("lbpbench")
-
-
-@dataclass(frozen=True, eq=False)
-class SplitDataset:
-    """A dataset under a protocol: what all the methods in a table meet."""
-
-    dataset: Dataset
-    protocol: Protocol
-    splits: list[Split]
-
-    @cached_property
-    def record(self) -> Record:
-        dataset, samples = self.dataset, self.dataset.samples
-        digests = [sample.digest for sample in samples]
-        return {
-            "dataset": dataset.name,
-            "fingerprint": digest(digests, dataset.labels.tolist()),
-            "notes": [*dataset.notes, *self.cautions],
-            "classes": dataset.classes,
-            "files": [sample.name for sample in samples],
-            "labels": dataset.labels.tolist(),
-            "groups": [sample.group for sample in samples],
-            "digests": digests,
-            "protocol": self.protocol.spec,
-            "splits": [{"train": s.train.tolist(), "test": s.test.tolist()} for s in self.splits],
-        }
-
-    @cached_property
-    def key(self) -> str:
-        return digest(self.record)[:32]
-
-    @property
-    def cautions(self) -> list[str]:
-        """What may flatter a figure: test images that have a copy, or their group, in training."""
-        notes, samples = [], self.dataset.samples
-        copies = [s.digest for s in samples] if self.dataset.twins else []
-        groups = [s.group for s in samples] if samples[0].group else []
-        for bonds, what in (copies, "an identical file"), (groups, "their group"):
-            if bonds:
-                ids = np.unique(np.array(bonds), return_inverse=True)[1]
-                if count := max(np.isin(ids[s.test], ids[s.train]).sum() for s in self.splits):
-                    notes.append(f"Up to {count:,} test images of a split have {what} in training.")
-        return notes
 
 
 class Workspace:
@@ -87,6 +43,8 @@ class Workspace:
                 scheduler, places.cache, partial(plugins.load, list(plugins.loaded))
             )
         kernels.store = places.cache / "kernels"
+        self.warns, self._told = True, set[str]()
+        self._listed: dict[Source, Dataset] = {}
         self._datasets: dict[Source, Dataset] = {}
         self._split: dict[tuple[Source, Protocol], SplitDataset] = {}
 
@@ -96,35 +54,67 @@ class Workspace:
     def __exit__(self, *_: object) -> None:
         self.workers.close()
 
-    def dataset(self, source: Source, report_twins: bool = True) -> Dataset:
-        if source not in self._datasets:
+    def listed(self, source: Source) -> Dataset:
+        """Its images with their digests, before any search for copies."""
+        if source not in self._listed:
             try:
-                listed = source.scan(self.places)
+                found = source.scan(self.places, self._two_level)
             except MissingData as missing:
                 if not (missing.download and self.may_download(missing.download)):
                     raise
                 from lbpbench.workflows.fetch import fetch
 
                 fetch(missing.download, self.places.data)
-                listed = source.scan(self.places)
-            dataset = self._datasets[source] = replace(listed, samples=self.hashed(listed.samples))
-            if report_twins and dataset.twins:
-                more = len(dataset.twins) - 10
-                rest = [f"{more:,} more sets of identical files; `check` lists all."] * (more > 0)
-                log.warning("\n".join(dataset.twins[:10] + rest))
+                found = source.scan(self.places, self._two_level)
+            self._listed[source] = replace(found, samples=self.hashed(found.samples))
+        return self._listed[source]
+
+    def dataset(self, source: Source, cells: Sequence[Cell] = ()) -> Dataset:
+        """With its copies. If that takes a decode, the same one serves these cells' descriptors."""
+        if source not in self._datasets:
+            dataset = self.listed(source)
+            if source.seeks_copies:
+                dataset = self._with_copies(dataset, [c for c in cells if c.source == source])
+            self._datasets[source] = dataset
+            if len(lines := dataset.repeats) > 10:
+                lines = [*lines[:10], f"{len(lines) - 10:,} more such sets; `check` lists all."]
+            self._tell(lines)
         return self._datasets[source]
+
+    def _with_copies(self, dataset: Dataset, cells: Sequence[Cell]) -> Dataset:
+        families = probes.known_copies(dataset.samples, self.cache)
+        if families is None:
+            used = (method.descriptor for cell in cells for method in cell.methods)
+            fixed = [descriptor for descriptor in used if not isinstance(descriptor, Learner)]
+            families = probes.seek_copies(dataset.samples, fixed, self.cache, self.workers)
+        number = {sample.digest: i for i, sample in enumerate(dataset.samples)}
+        return replace(dataset, copies=tuple(tuple(number[d] for d in same) for same in families))
+
+    def _two_level(self, paths: Sequence[Path]) -> set[Path]:
+        samples = self.hashed([Sample(path.name, path, "") for path in paths])
+        return {sample.path for sample in probes.two_level(samples, self.cache, self.workers)}
+
+    def _tell(self, lines: list[str]) -> None:
+        for line in lines if self.warns and str(lines) not in self._told else ():
+            log.warning("%s", line)
+        self._told.add(str(lines))
 
     def hashed(self, samples: Sequence[Sample]) -> tuple[Sample, ...]:
         runs = [(samples[k : k + 64],) for k in range(0, len(samples), 64)]
         done = dict(self.local.map(lambda run: list(map(hashed, run)), runs))
         return tuple(sample for k in range(len(runs)) for sample in done[k])
 
-    def split(self, experiment: Experiment, cell: Cell) -> SplitDataset:
+    def split(self, experiment: Experiment, cell: Cell, describe: bool = True) -> SplitDataset:
+        """Unless `describe`, no feature is extracted on the way."""
         with naming(experiment.origin):
-            dataset = self.dataset(cell.source)
-            key = cell.source, (protocol := cell.protocol_for(dataset))
+            listed = self.listed(cell.source)
+            key = cell.source, (protocol := cell.protocol_for(listed))
             if key not in self._split:
-                self._split[key] = SplitDataset(dataset, protocol, protocol.splits(dataset))
+                splits = protocol.splits(listed)  # first, so that a refusal comes before any work
+                dataset = self.dataset(cell.source, experiment.cells if describe else ())
+                splits = protocol.splits(dataset) if dataset.copies else splits
+                self._split[key] = SplitDataset(dataset, protocol, splits)
+                self._tell(self._split[key].advice)
         return self._split[key]
 
     def extract(self, work: Iterable[tuple[Cell, SplitDataset]]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.io import loadmat
-from textures import QUICK, config, save, texture, write_dataset
+from textures import QUICK, config, remedies, save, texture, write_dataset
 
 import lbpbench
 
@@ -109,8 +109,9 @@ def test_predict_labels_new_images(method, photos, cli):
     ]
 
 
-def test_predict_needs_one_method_and_readable_images(photos, refusal):
-    assert "--set descriptor=" in refusal("predict", "demo", photos)
+def test_predict_needs_one_method_and_readable_images(photos, cli, refusal):
+    [narrowing] = remedies(refusal("predict", "demo", photos))
+    assert "noise/1.png" in cli("predict", "demo", photos, *narrowing)
     assert "gone.png: cannot be opened" in refusal("predict", photos, "gone.png", *QUICK)
 
 
@@ -138,18 +139,7 @@ def test_extract_alone_serves_each_config_whose_data_is_there(photos, cli, home)
         config("dataset: uiuc", "configs/other.yaml"),
     )
     assert cli("extract") == "mine: cached\nother: skipped, as its data is not on disk\n"
-    assert len(list(home.glob("cache/features/*"))) == 1
-
-
-def test_clearing_the_cache_spares_other_files(photos, cli, home):
-    cli("extract", photos, "--set", "descriptor=lbp", "--cache-dir", ".")
-    mine = config("my notes", "features/notes.txt")
-    assert (
-        cli("cache", "--cache-dir", ".")
-        != cli("cache", "--clear", "--cache-dir", ".")
-        == f"0.0 MB in {home}\n"
-    )
-    assert os.listdir("features") == ["notes.txt"] and Path(mine).exists()
+    assert len(list(home.glob("cache/features/*"))) == 2  # its features, and the images' sketches
 
 
 def test_a_formula_stays_text_in_every_csv(home, cli):
@@ -192,3 +182,32 @@ def test_output_takes_its_format_from_its_name_and_spares_the_inputs(photos, cli
 def test_one_path_or_override_is_not_taken_letter_by_letter(photos):
     [found] = lbpbench.predict("photos", "photos/noise/1.png", overrides="descriptor=lbp")
     assert found.label == "noise"
+
+
+def test_a_mat_file_past_matlabs_limit_is_refused(photos, refusal, monkeypatch):
+    monkeypatch.setattr("lbpbench.features.export.MAT_BYTES", 24 * 10 * 8 - 1)
+    assert "at most 2 GB" in refusal("extract", photos, *QUICK, "-o", "out.mat")
+    assert not [*Path().glob("*.mat"), *Path().glob(".*.part")]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("f.npz", "holds arrays"),
+        ("f.xlsx", "spreadsheet"),
+        ("f.zip", "Unpack"),
+        ("f.png", "one image"),
+    ],
+)
+def test_a_file_that_is_no_text_is_not_told_to_become_utf_8(name, cause, refusal):
+    config(b"PK\x03\x04\x00\x00\xff\xfe", name)
+    for command in ["run", name], ["run", "demo", "--set", f"dataset={{path: {name}}}"]:
+        assert cause in refusal(*command) and "not UTF-8" not in refusal(*command)
+
+
+def test_closed_streams_give_no_traceback(photos, cli, process):
+    cli("run", photos, *QUICK)
+    closed = process("table", before=lambda: os.close(1))
+    assert closed.status == 1 and "Standard output is closed" in closed.err
+    assert process("table", "-o", "t.txt", before=lambda: os.close(1)).status == 0
+    assert "100.00" in process("run", photos, before=lambda: os.close(2)).out

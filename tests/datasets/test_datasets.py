@@ -1,32 +1,21 @@
 import shutil
 import unicodedata
 
-import pytest
-from textures import QUICK, config, save, texture, write_dataset
+from textures import (
+    QUICK,
+    config,
+    dataset_of,
+    lay_out,
+    listing,
+    remedies,
+    save,
+    texture,
+    write_dataset,
+)
 
 import lbpbench
-from lbpbench.config.experiment import load
-from lbpbench.core.places import Places
 
 CLASSES = ["blobs", "noise", "streaks"]
-
-
-def scan(**settings):
-    return load({"dataset": settings}).cells[0].source.scan(Places.resolve())
-
-
-def listing(**settings):
-    return [
-        (sample.name, sample.label, sample.group, sample.side)
-        for sample in scan(**settings).samples
-    ]
-
-
-def lay_out(folder, *names):
-    for seed, name in enumerate(names):
-        save(folder / "x.png", texture(0, seed))
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / "x.png").rename(folder / name)
 
 
 def test_clutter_is_ignored(photos, caplog):
@@ -40,7 +29,7 @@ def test_clutter_is_ignored(photos, caplog):
 
 
 def test_no_image_is_dropped_in_silence(photos, caplog, refusal):
-    lay_out(photos, "noise/unnamed")
+    config("no picture", "photos/noise/unnamed")
     (photos / "noise/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
     (photos / "noise/gone.png").symlink_to("nowhere")
     message = refusal("run", photos, *QUICK)
@@ -60,7 +49,7 @@ def test_names_in_any_case_script_and_unicode_form(home):
         "布 2/a b.TIFF",
         "布 10/é.png",
     ]
-    assert scan(path="d").classes == ["liège", "布 2", "布 10"]
+    assert dataset_of(path="d").classes == ["liège", "布 2", "布 10"]
 
 
 def test_a_name_that_is_not_unicode_runs(photos, cli):
@@ -70,10 +59,10 @@ def test_a_name_that_is_not_unicode_runs(photos, cli):
 
 def test_wrapping_folders_are_seen_through(home):
     write_dataset(home / "download/set/images", count=2)
-    assert scan(path="download").classes == CLASSES
+    assert dataset_of(path="download").classes == CLASSES
 
 
-def test_train_and_test_folders_are_a_given_split(home, refusal):
+def test_train_and_test_folders_are_a_given_split(home):
     write_dataset(home / "d/wrapper/Train", count=3)
     for kind, name in enumerate(["noise", "blobs", "streaks"]):
         save(home / f"d/wrapper/test/{name}/9.png", texture(kind, 9))
@@ -83,8 +72,7 @@ def test_train_and_test_folders_are_a_given_split(home, refusal):
         f"wrapper/test/{c}/9.png" for c in CLASSES
     ]
     lay_out(home / "d", "wrapper/val/noise/1.png")
-    assert "beside the train and test folders, in: val" in refusal("run", "d")
-    assert len(scan(path="d", exclude="val").samples) == 12
+    assert len(dataset_of(path="d", exclude="val").samples) == 12
     assert listing(path="d", exclude="test").count(
         ("wrapper/val/noise/1.png", "noise", None, "test")
     )
@@ -101,9 +89,9 @@ def test_links_are_followed_and_loops_are_not(photos, home):
 
 def test_two_levels_are_refused_with_both_patterns(home, refusal):
     lay_out(home / "d", *(f"top/{a}/{b}/1.png" for a in ("cork", "wool") for b in ("a", "b")))
-    upper, lower = (line.split("'")[1] for line in refusal("run", "d").splitlines()[1:])
-    assert scan(path="d", label=upper).classes == ["cork", "wool"]
-    assert scan(path="d", label=lower).classes == ["a", "b"]
+    upper, _, lower = (words[1].partition("=")[2] for words in remedies(refusal("run", "d")))
+    assert dataset_of(path="d", label=upper).classes == ["cork", "wool"]
+    assert dataset_of(path="d", label=lower).classes == ["a", "b"]
 
 
 def test_classes_and_groups_from_names(home, refusal):
@@ -120,7 +108,7 @@ def test_classes_and_groups_from_names(home, refusal):
 
 
 def test_too_little_is_refused_with_the_counts(photos, home, refusal):
-    assert "a single class, 'noise', of 8 images" in refusal("run", photos / "noise")
+    assert "8 images, but no folder for each class" in refusal("run", photos / "noise")
     assert "needs 9 images" in (message := refusal("run", photos, "--set", "protocol.train=8"))
     assert "'blobs' has 8" in message
     (home / "empty").mkdir()
@@ -130,10 +118,10 @@ def test_too_little_is_refused_with_the_counts(photos, home, refusal):
 
 
 def test_exclusion_by_pattern_is_noted(photos, caplog):
-    dataset = scan(path="photos", exclude=["1.png", "noise/[2-4].*", "streaks", "typo"])
+    dataset = dataset_of(path="photos", exclude=["1.png", "noise/[2-4].*", "streaks", "typo"])
     assert len(dataset.samples) == 7 + 4 and "1.png, noise/[2-4].*" in dataset.notes[0]
     assert "'typo' matches no image" in caplog.text
-    assert len(scan(path="photos", exclude="s*.png").samples) == 24
+    assert len(dataset_of(path="photos", exclude="s*.png").samples) == 24
 
 
 def test_identical_files_are_reported(photos, cli, caplog):
@@ -146,62 +134,6 @@ def test_identical_files_are_reported(photos, cli, caplog):
     assert "2 test images of a split have an identical file in training" in table
 
 
-CLEAN = "file,label\na/1.png,NA\na/é.png,007\n"
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        CLEAN.replace(",", ";").encode(),
-        CLEAN.replace(",", "\t").encode("utf-16"),
-        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-        CLEAN.replace("file,label", "My photos, 2024\n\nFile, LABEL,")
-        .replace("NA\n", "NA\n,\n\n")
-        .encode(),
-        CLEAN.replace("a/", ".\\a\\").encode(),
-        unicodedata.normalize("NFD", CLEAN).encode(),
-        b'note,label,file\n"a,b","NA",a/1.png\n,007 , a/\xc3\xa9.png',
-    ],
-)
-def test_a_label_file_as_people_save_it(content, home):
-    lay_out(home, "a/1.png", "a/é.png")
-    config(content, "labels.csv")
-    assert listing(path="labels.csv") == [
-        ("a/é.png", "007", None, None),
-        ("a/1.png", "NA", None, None),
-    ]
-    assert all(sample.path.is_file() for sample in scan(path="labels.csv").samples)
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("name,class\n1.png,a", "columns file and label"),
-        ("file,label\n1.png,a\n2.png,", "line 3: the label is missing"),
-        ("file,label\n1.png,a\n1.png,b", "listed on line 2 too"),
-        ("file,label\n1.png,oak, red", "line 2: more cells than the header"),
-        ("file,label,split\n1.png,a,val", "must be train or test, not 'val'"),
-        ('file,label\n1.png,"oak\n2.png,b\n3.png,c', "quot"),
-        ("file,label\n1.png,liège".encode("cp1252"), "not UTF-8"),
-    ],
-)
-def test_an_unclear_label_file_is_refused(content, cause, refusal):
-    assert cause in refusal("run", config(content, "labels.csv"))
-
-
-def test_a_label_file_gives_groups_and_a_split(photos):
-    rows = [
-        f"photos/{c}/{n}.png,{c},g{n % 2},{'Test' if n > 6 else 'train'}"
-        for c in CLASSES
-        for n in range(1, 9)
-    ]
-    [result] = lbpbench.run(
-        config("\n".join(["file,label,group,split", *rows]), "labels.csv")
-    ).results
-    assert len(result.truths[0]) == 6 and set(result.data["groups"]) == {"g0", "g1"}
-    assert "their group in training" in result.data["notes"][0]
-
-
 def test_named_datasets_know_their_layouts(home):
     lay_out(home / "data/uiuc", "T01-T05/T01_bark1/T01_01.jpg", "T06-T10/T06_wood3/T06_01.jpg")
     lay_out(
@@ -210,7 +142,7 @@ def test_named_datasets_know_their_layouts(home):
         "KTH/wool/sample_b/22b-1.png",
         "README.txt",
     )
-    assert scan(name="uiuc").classes == ["T01_bark1", "T06_wood3"]
+    assert dataset_of(name="uiuc").classes == ["T01_bark1", "T06_wood3"]
     assert [row[1:3] for row in listing(name="kth-tips2-b")] == [
         ("cork", "sample_a"),
         ("wool", "sample_b"),
@@ -248,9 +180,9 @@ def test_an_outex_suite(home):
         ("1", "tile005", "train"),
         ("2", "tile005", "test"),
     ]
-    assert scan(**settings).notes == ()
+    assert dataset_of(**settings).notes == ()
     (home / "suite/images/000003.bmp").unlink()
-    assert "3 of 4 images" in scan(**settings).notes[0]
+    assert "3 of 4 images" in dataset_of(**settings).notes[0]
 
 
 def test_missing_data_says_where_it_goes_and_where_to_get_it(process, home):
@@ -263,13 +195,6 @@ def test_missing_data_says_where_it_goes_and_where_to_get_it(process, home):
 
 
 def test_a_damaged_demo_image_is_made_again(home):
-    first = [sample.path.read_bytes() for sample in scan(name="demo").samples]
-    scan(name="demo").samples[3].path.write_bytes(b"")
-    assert [sample.path.read_bytes() for sample in scan(name="demo").samples] == first
-
-
-def test_labels_that_look_alike_are_joined_or_noted(home):
-    config("file,label\n1.png,red oak\n2.png,red\xa0 oak\n3.png,Red Oak", "labels.csv")
-    dataset = scan(path="labels.csv")
-    assert dataset.classes == ["Red Oak", "red oak"]
-    assert "'Red Oak' and 'red oak'" in dataset.notes[0]
+    first = [sample.path.read_bytes() for sample in dataset_of(name="demo").samples]
+    dataset_of(name="demo").samples[3].path.write_bytes(b"")
+    assert [sample.path.read_bytes() for sample in dataset_of(name="demo").samples] == first

@@ -7,6 +7,7 @@ from textures import IMAGES, texture
 
 from lbpbench import UserError, histogram
 from lbpbench.api import plane_of
+from lbpbench.images.formats import starts_like_image
 from lbpbench.images.reading import read_image
 
 GREY = read_image(IMAGES / "same/grey8.png")
@@ -44,6 +45,7 @@ def test_lossy_flat_and_turned_files_are_read_upright(path):
         ("truncated.png", "cut short"),
         ("truncated.jpg", "cut short"),
         ("three_pages.tif", "several pages"),
+        ("stack_under_one_header.tif", "several pages or frames (6)"),
         ("float_nan.tif", "not finite"),
         ("tiny_2x2.png", "too small for the neighbourhood"),
         ("huge_header.png", "too large"),
@@ -64,7 +66,7 @@ def test_any_file_cut_in_half_is_refused(path, home):
         read_image(home / path.name)
 
 
-@pytest.mark.parametrize("suffix", ["png", "tif", "webp", "jpg"])
+@pytest.mark.parametrize("suffix", ["png", "tif", "webp", "jpg", "avif"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_every_orientation_tag_is_obeyed(orientation, suffix, home):
     stored, exif = Image.fromarray(GREY[:40]), Image.Exif()
@@ -72,8 +74,9 @@ def test_every_orientation_tag_is_obeyed(orientation, suffix, home):
     stored.save(home / f"x.{suffix}", exif=exif, lossless=True, quality=100)
     upright = np.asarray(ImageOps.exif_transpose(stored))
     assert plane_of(home / f"x.{suffix}").grey() == pytest.approx(
-        upright, abs=2 * (suffix == "jpg")
+        upright, abs=2 * (suffix in ("jpg", "avif"))
     )
+    assert same_codes(Image.open(home / f"x.{suffix}"), home / f"x.{suffix}")
 
 
 def test_colour_takes_the_luma_weights_and_alpha_is_ignored(home):
@@ -128,3 +131,55 @@ def test_an_animation_is_refused(suffix, home):
     frames[0].save(home / f"x.{suffix}", save_all=True, append_images=frames[1:])
     with pytest.raises(UserError, match="several pages or frames"):
         read_image(home / f"x.{suffix}")
+
+
+@files("same")
+def test_a_file_needs_no_extension_but_a_bitmap_without_its_header(path, home):
+    (home / "bare").write_bytes(path.read_bytes())
+    assert starts_like_image(home / "bare") == (path.suffix != ".dib")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "palette_shuffled.png",
+        "palette_shuffled.gif",
+        "exif_rotated.png",
+        "imagej_display_table.tif",
+        "cmyk.tif",
+        "grey16.png",
+    ],
+)
+def test_a_pillow_image_is_described_as_its_file_is(name):
+    assert same_codes(Image.open(IMAGES / "same" / name))
+
+
+@pytest.mark.parametrize("model", ["miniswhite", "palette"])
+def test_imagejs_display_leaves_its_measurements_alone(model, home):
+    colours = {"colormap": np.random.default_rng(0).integers(0, 65536, (3, 256), np.uint16)}
+    options = {"description": "ImageJ=1.54f", "metadata": None} | (
+        colours if model == "palette" else {}
+    )
+    tifffile.imwrite(home / "x.tif", GREY, photometric=model, **options)
+    assert np.array_equal(read_image(home / "x.tif"), GREY)
+
+
+def test_only_a_small_page_of_the_same_shape_is_a_thumbnail(home):
+    for name, other in (
+        ("first.tif", GREY[::4, ::4]),
+        ("strip.tif", GREY[:8, :30]),
+        ("big.tif", GREY[:50, :50]),
+    ):
+        for page in other, GREY:
+            tifffile.imwrite(home / name, page, append=True, metadata=None)
+    assert same_codes(home / "first.tif")
+    for name in "strip.tif", "big.tif":
+        with pytest.raises(UserError, match="several pages"):
+            read_image(home / name)
+
+
+def test_deep_avif_and_jpeg_2000_keep_their_depth(home):
+    deep = np.dstack([GREY.astype(np.uint16) * 3 + k for k in range(3)])
+    (home / "x.jp2").write_bytes(imagecodecs.jpeg2k_encode(deep, level=0, reversible=True))
+    (home / "x.avif").write_bytes(imagecodecs.avif_encode(deep, level=100, bitspersample=10))
+    assert all(np.array_equal(read_image(home / name), deep) for name in ("x.jp2", "x.avif"))

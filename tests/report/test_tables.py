@@ -41,7 +41,8 @@ def awkward(home, cli):
 
 
 def markdown_rows(text):
-    lines = [line for line in text.splitlines() if line.startswith("|")]
+    """Without the rule and the lines of intervals."""
+    lines = [line for line in text.splitlines() if line.startswith("|") and " to " not in line]
     return [
         [cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]]
         for line in lines[:1] + lines[2:]

@@ -24,13 +24,17 @@ RUN = "run", "uiuc_slbp_lrc", "--set", "protocol.train=2", *QUICK
 @pytest.fixture
 def site(home, monkeypatch):
     """Serves a small stand-in for UIUC, as two archives and as single files."""
-    state = SimpleNamespace(requests=[], failures=0, folder=home / "site")
+    state = SimpleNamespace(requests=[], failures=0, wait=None, slept=[], folder=home / "site")
 
     class Handler(SimpleHTTPRequestHandler):
         def do_GET(self):
             state.requests.append(self.path)
             state.failures -= 1
-            return self.send_error(503) if state.failures >= 0 else super().do_GET()
+            if state.failures < 0:
+                return super().do_GET()
+            self.send_response(429 if state.wait else 503)
+            self.send_header("Retry-After", state.wait or "soon")
+            return self.end_headers()
 
         def log_message(self, *_):
             pass
@@ -51,7 +55,9 @@ def site(home, monkeypatch):
         "uiuc",
         Download(state.address, archives, f"{state.address}/files", home / "list.txt"),
     )
-    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
+    monkeypatch.setattr(
+        "lbpbench.workflows.download.time", SimpleNamespace(sleep=state.slept.append)
+    )
     yield state
     server.shutdown(), server.server_close()
 
@@ -83,8 +89,9 @@ def test_single_files_stand_in_for_a_bad_archive_and_each_is_checked(site, cli, 
 
 
 def test_a_mirror_is_the_only_address_tried(site, refusal):
-    assert "404" in refusal("fetch", "uiuc", "--mirror", f"{site.address}/mine")
-    assert all(request.startswith("/mine/") for request in site.requests)
+    message = refusal("fetch", "uiuc", "--mirror", f"{site.address}/hash")
+    assert "404" in message and "checksum" not in message
+    assert [request[:6] for request in site.requests] == ["/hash/"] * 2
 
 
 def test_archives_on_disk_are_checked_and_need_no_network(site, cli, refusal):
@@ -136,3 +143,26 @@ def test_the_checksums_of_uiuc_are_those_of_the_real_files(real):
         p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in real("uiuc").rglob("*.jpg")
     }
     assert {name.split("/")[2]: digest for name, digest in listed.items()} == found
+
+
+def test_the_servers_wait_is_honoured_unless_it_is_hours(site, cli, refusal):
+    site.failures, site.wait = 2, "7200"
+    assert "asks to wait 120 minutes" in refusal("fetch", "uiuc") and not site.slept
+    site.failures, site.wait = 2, "45"
+    cli("fetch", "uiuc")
+    assert site.slept == [45, 45] and fetched() == 9
+
+
+@pytest.mark.parametrize("state", ["empty", ".DS_Store", "link", "dangling link"])
+def test_a_target_with_nothing_in_it_is_filled(state, site, cli, home):
+    target = home / ("elsewhere" if "link" in state else "data/uiuc")
+    (home / "data").mkdir()
+    if "link" in state:
+        (home / "data/uiuc").symlink_to(target)
+    if state != "dangling link":
+        target.mkdir()
+    if state == ".DS_Store":
+        (target / state).touch()
+    assert "uiuc [not on disk]" in cli("list")
+    cli("fetch", "uiuc")
+    assert fetched() == len(list(target.rglob("*.png"))) == 9

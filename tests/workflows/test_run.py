@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from textures import PROJECT, QUICK, save, texture, write_dataset
+from textures import save, texture, write_dataset
 
 import lbpbench
 from lbpbench.classifiers.base import Model
@@ -27,7 +27,9 @@ def hard(home):
 def decoded(monkeypatch):
     """The files decoded by runs with one job."""
     paths, read = [], extraction.read_image
-    monkeypatch.setattr(extraction, "read_image", lambda path: paths.append(path) or read(path))
+    monkeypatch.setattr(
+        extraction, "read_image", lambda path, digest: paths.append(path) or read(path, digest)
+    )
     return paths
 
 
@@ -62,14 +64,16 @@ def test_editing_an_image_recomputes_that_one_even_with_its_size_and_time_kept(h
     assert decoded == [path] and new.entry["cell"] != old.entry["cell"]
 
 
-def test_an_image_edited_during_the_run_is_not_cached_under_its_old_bytes(hard, monkeypatch):
-    read = extraction.read_image
-    monkeypatch.setattr(
-        extraction,
-        "read_image",
-        lambda p: read(save(p, texture(0, 0)) if p == hard / "b/2.png" else p),
-    )
-    with pytest.raises(lbpbench.UserError, match="2.png: changed during the run"):
+def test_an_image_swapped_during_the_run_is_not_cached_under_its_old_bytes(hard, monkeypatch):
+    path, read = save(hard / "a/x.bmp", texture(3, 50)), extraction.read_image
+    before = path.stat()
+
+    def swapped(*arguments):
+        os.utime(save(path, texture(2, 50)), ns=(before.st_atime_ns, before.st_mtime_ns))
+        return read(*arguments)
+
+    monkeypatch.setattr(extraction, "read_image", swapped)
+    with pytest.raises(lbpbench.UserError, match="x.bmp: changed during the run"):
         run({"descriptor": "lbp"})
 
 
@@ -105,6 +109,7 @@ def test_ten_splits_of_learners_take_two_passes(hard, decoded):
         {
             "grid": {"descriptor": ["var", "lbp-var", "mr8", "lbp"]},
             "protocol.repeats": 10,
+            "dataset.copies": "bytes",
             "classifier": "lrc",
         }
     )
@@ -130,7 +135,8 @@ def test_changing_a_test_image_changes_nothing_that_was_learnt(method, hard, mon
     )
 
     def attempt(cache):
-        [result] = run(method | {"protocol": {"name": "first", "train": 6}}, cache_dir=cache)
+        settings = {"protocol": {"name": "first", "train": 6}, "dataset.copies": "bytes"}
+        [result] = run(method | settings, cache_dir=cache)
         states = {path.name: [*np.load(path).values()] for path in Path(cache).glob("states/*")}
         return seen[-1], (states, result.record["choices"])
 
@@ -191,37 +197,3 @@ def test_all_bad_files_are_reported_together_and_the_good_ones_kept(hard, decode
     decoded.clear()
     run({"descriptor": "lbp", "dataset.exclude": ["0.png", "99.png"]})
     assert decoded == []
-
-
-def test_no_run_destroys_anothers_results(photos, cli, home):
-    cli("run", photos, *QUICK)
-    before = {path: path.read_bytes() for path in home.glob("results/*/*/*")}
-    cli("run", photos, *QUICK, "--set", "protocol.seed=1")
-    cli("cache", "--clear", "--cache-dir", "results")
-    shutil.rmtree(photos)
-    assert all(path.read_bytes() == content for path, content in before.items())
-    assert "seed=1" in cli("table", "photos") and "seed=0" in cli(
-        "table", min(home.glob("results/*/runs/*"))
-    )
-
-
-def test_configs_of_one_name_keep_their_own_tables(home, cli, refusal):
-    for folder, count in ("one", 4), ("two", 5):
-        cli("run", write_dataset(home / folder / "images", count=count), *QUICK)
-    assert "12 images" in cli("table", "one/images") and "15 images" in cli("table", "two/images")
-    assert "No results" in refusal("table", write_dataset(home / "three/images"))
-
-
-def test_results_in_format_1_open_whole():
-    run = lbpbench.load_run(PROJECT / "tests/results/format-1")
-    assert [round(result.mean, 2) for result in run.results] == [85.0, 84.44]
-    assert run.results[0].data["files"][0] == "brick/01.png" and "Demo" in lbpbench.table(
-        run, published=True
-    )
-
-
-def test_results_of_a_later_format_ask_for_an_upgrade(photos, cli, refusal, monkeypatch):
-    with monkeypatch.context() as later:
-        later.setattr("lbpbench.results.files.FORMAT", 2)
-        cli("run", photos, *QUICK)
-    assert "later lbpbench" in refusal("table")

@@ -39,7 +39,9 @@ def style() -> Iterator[None]:
 
 def encoded(figure: Figure, form: str) -> bytes:
     out = io.BytesIO()
-    figure.savefig(out, format=form, dpi=150)
+    # By this mark a later command knows the file for a figure, which it may replace.
+    mark = {"Software": "lbpbench"} if form == "png" else None
+    figure.savefig(out, format=form, dpi=150, metadata=mark)
     return out.getvalue()
 
 

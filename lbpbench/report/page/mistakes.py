@@ -1,6 +1,5 @@
 """The images that a method most often gets wrong, with thumbnails if the files are still there."""
 
-import hashlib
 import io
 from collections import Counter
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from lbpbench.datasets.labelfile import locate
+from lbpbench.datasets.files import locate
 from lbpbench.errors import UserError
 from lbpbench.images.reading import read_image
 from lbpbench.report.measures import confusion
@@ -59,10 +58,8 @@ def worst(result: Result, root: Path, most: int = 12) -> list[Mistake]:
 def thumbnail(path: Path, digest: str) -> bytes | None:
     """None if the file is gone, or is no longer the one that was classified."""
     try:
-        if hashlib.sha256(path.read_bytes()).hexdigest() != digest:
-            return None
-        pixels = read_image(path)
-    except (OSError, UserError):
+        pixels = read_image(path, digest)
+    except UserError:
         return None
     step = max(max(pixels.shape) // (4 * SIDE), 1)
     pixels = pixels[::step, ::step]

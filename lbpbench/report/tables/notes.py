@@ -7,11 +7,14 @@ import numpy as np
 
 from lbpbench.errors import some
 from lbpbench.report.layout import Entry, Layout
+from lbpbench.report.measures import guess
 from lbpbench.results.runs import Result
 
 
 def notes(layout: Layout) -> list[str]:
-    return list(dict.fromkeys([*_origins(layout), *_cautions(layout), *_choices(layout)]))
+    return list(
+        dict.fromkeys([*_origins(layout), *_cautions(layout), *_guesses(layout), *_choices(layout)])
+    )
 
 
 def _dataset(layout: Layout, entry: Entry) -> str:
@@ -24,6 +27,21 @@ def _cautions(layout: Layout) -> Iterator[str]:
     several = len(set(names.values())) > 1
     for entry, name in names.items():
         yield from (f"{name}: {note}" if several else note for note in entry.result.data["notes"])
+
+
+def _guesses(layout: Layout) -> Iterator[str]:
+    """Which cells the user's own images do not show to beat the largest class."""
+    weak: dict[str, list[str]] = {}
+    for entry in layout.entries:
+        if interval := entry.result.interval:
+            label, share = guess(entry.result)
+            if interval[0] <= share:
+                verdict = (
+                    "No better" if entry.result.mean <= share + 1e-9 else "Within chance, no better"
+                )
+                remark = f"{verdict} than guessing the largest class ({label}, {share:.1f}%)"
+                weak.setdefault(remark, []).append(layout.describe(entry))
+    return (f"{remark}: {some(names, 6)}." for remark, names in weak.items())
 
 
 def _origins(layout: Layout) -> Iterator[str]:

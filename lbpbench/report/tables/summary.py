@@ -1,5 +1,6 @@
 """The tables of figures: by row and column for people, and a row for each cell for programs."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,16 @@ import numpy as np
 from lbpbench.core.registry import KINDS
 from lbpbench.errors import UserError
 from lbpbench.report.layout import Entry, Layout, Place
-from lbpbench.report.measures import MEASURES, by_split, pooled, recalls, summary, uneven
+from lbpbench.report.measures import (
+    MEASURES,
+    bounds,
+    by_split,
+    guess,
+    pooled,
+    recalls,
+    summary,
+    uneven,
+)
 from lbpbench.report.tables.notes import notes
 from lbpbench.report.tables.records import Records
 from lbpbench.report.tables.table import Figure, Table, figure, signed
@@ -58,6 +68,10 @@ def _table(layout: Layout, measure: str) -> Table:
     lines: dict[str, Callable[[Entry], Figure]] = {
         "ours": lambda entry: Figure(figure(*figures[entry], options.decimals), entry in best)
     }
+    intervals = {entry: bounds(entry.result, measure) for entry in layout.entries}
+    if any(intervals.values()):
+        lines["interval"] = lambda entry: Figure(_span(intervals[entry], options.decimals))
+        remarks.append("In brackets: the 95% interval for new images of this kind.")
     if options.published and measure == "accuracy":
         lines["published"] = lambda entry: Figure(entry.result.entry["published"] or "-")
         lines["difference"] = lambda entry: Figure(_gap(entry.result, options.decimals))
@@ -78,11 +92,22 @@ def _table(layout: Layout, measure: str) -> Table:
             stub = [layout.label(name) if line == "ours" else "" for name in place]
             row = [show(entry) if entry else Figure("-") for entry in cells]
             row += [Figure(texts[number] if line == "ours" else "") for texts in costs.values()]
-            rows.append((stub + [line] * (len(lines) > 1), row))
-    stubs = [layout.heading(axis) for axis in layout.row_axes] + [""] * (len(lines) > 1)
+            rows.append((stub + ([line] if "published" in lines else []), row))
+    stubs = [layout.heading(axis) for axis in layout.row_axes] + (
+        [""] if "published" in lines else []
+    )
     return Table(
         caption(layout, MEASURES[measure]), stubs, [*columns, *costs], rows, remarks + notes(layout)
     )
+
+
+def _span(interval: tuple[float, float] | None, decimals: int) -> str:
+    """Rounded outwards, and no finer than it can be trusted."""
+    if not interval:
+        return "-"
+    decimals = min(decimals, 1)
+    low, high = math.floor(interval[0] * 10**decimals), math.ceil(interval[1] * 10**decimals)
+    return f"({low / 10**decimals:.{decimals}f} to {high / 10**decimals:.{decimals}f})"
 
 
 def _grid(layout: Layout) -> tuple[list[str], Grid, list[str]]:
@@ -174,6 +199,8 @@ def records(layout: Layout) -> Records:
         if layout.options.published:
             published = _published_mean(result)
             row |= {"published": published, "difference": published and result.mean - published}
+        if interval := bounds(result, measure):
+            origin |= {"low": interval[0], "high": interval[1], "guess": guess(result)[1]}
         rows.append(row | origin)
     return rows
 

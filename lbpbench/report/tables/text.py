@@ -71,7 +71,10 @@ def text(table: Table, width: int = 80, encoding: str = "utf-8", bold: bool = Fa
         for block in column_blocks([_width(cell) + 2 for cell in lines[0]], stubs, width + 2)
     ]
     above, below = (
-        "\n".join(textwrap.fill(escape(line), width, subsequent_indent="  ") for line in paragraph)
+        "\n".join(
+            textwrap.fill(escape(line), width, subsequent_indent="  ", break_on_hyphens=False)
+            for line in paragraph
+        )
         for paragraph in ([table.title], table.notes)
     )
     return "\n\n".join(filter(None, [above, *blocks, below])) + "\n"

@@ -1,0 +1,106 @@
+"""How many planted copies are found, and how the search grows, as Markdown tables.
+
+python benchmarks/copies.py
+
+It needs uiuc, curet, kth-tips and outex-tc10 in LBPBENCH_DATA.
+"""
+
+import io
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from lbpbench.config.experiment import load
+from lbpbench.core.dataset import Dataset
+from lbpbench.core.places import Places
+from lbpbench.workflows.workspace import Workspace
+
+DATA = Places.resolve().data
+DATASETS = ("uiuc", "curet", "kth-tips", "outex-tc10")
+
+
+def jpeg(image: Image.Image, quality: int) -> Image.Image:
+    image.save(file := io.BytesIO(), "JPEG", quality=quality)
+    return Image.open(file)
+
+
+def resized(image: Image.Image, factor: float, way: int = Image.LANCZOS) -> Image.Image:
+    return image.resize((round(image.width * factor), round(image.height * factor)), way)
+
+
+CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
+    "Turned, or mirrored": lambda image: image.transpose(image.getpixel((0, 0)) % 7),
+    "JPEG 75": lambda image: jpeg(image, 75),
+    "JPEG 30": lambda image: jpeg(image, 30),
+    "A quarter of the size": lambda image: resized(image, 0.25),
+    "Stretched to 224×224, JPEG 85": lambda image: jpeg(image.resize((224, 224)), 85),
+    "Turned, half the size, JPEG 60": lambda image: jpeg(resized(image.transpose(2), 0.5), 60),
+    "0.6 of the size by nearest pixels": lambda image: resized(image, 0.6, Image.NEAREST),
+}
+
+
+def searched(folder: Path) -> tuple[Dataset, float]:
+    """The folder's dataset, and the seconds that a cold search took."""
+    start = time.perf_counter()
+    with tempfile.TemporaryDirectory() as cache, Workspace(Places.resolve(cache=cache)) as place:
+        place.warns = False
+        return place.dataset(load(folder).cells[0].source), time.perf_counter() - start
+
+
+def found(dataset: Dataset) -> tuple[dict[str, float], int]:
+    """The share of each class that is joined to its original; and the number of false joins."""
+    names = np.array([sample.path.stem for sample in dataset.samples])
+    family = dict(zip([sample.name for sample in dataset.samples], dataset.families, strict=True))
+    hits: dict[str, list[bool]] = {}
+    for sample in dataset.samples:
+        original = family[f"originals/{sample.path.name}"]
+        hits.setdefault(sample.label, []).append(family[sample.name] == original)
+    false = len(set(names[names != names[dataset.families]]))
+    return {label: 100 * float(np.mean(each)) for label, each in hits.items()}, false
+
+
+def planted(name: str, folder: Path) -> tuple[dict[str, float], int]:
+    """Each of the dataset's images, and one changed copy of it."""
+    files = sorted(p for p in (DATA / name).rglob("*") if p.suffix in (".png", ".jpg", ".bmp"))
+    for number, path in enumerate(files):
+        image, change = Image.open(path).convert("L"), number % len(CHANGES)
+        for label, version in (
+            ("originals", image),
+            (str(change), [*CHANGES.values()][change](image)),
+        ):
+            (folder / label).mkdir(parents=True, exist_ok=True)
+            version.save(folder / label / f"{number}.png", compress_level=1)
+    return found(searched(folder)[0])
+
+
+def many(count: int, folder: Path) -> str:
+    """Tiles of UIUC that do not overlap, 48x48, and a turned JPEG of every tenth."""
+    files = sorted((DATA / "uiuc").rglob("*.jpg"))[: count // 100]
+    for label in "originals", "copies":
+        (folder / label).mkdir(parents=True)
+    for path in files:
+        photo = Image.open(path).convert("L")
+        for k, (top, left) in enumerate(48 * np.argwhere(np.ones((10, 10)))):
+            tile = photo.crop((left, top, left + 48, top + 48))
+            tile.save(folder / "originals" / f"{path.stem}-{k}.pgm")
+            if k % 10 == 0:
+                jpeg(tile.transpose(2), 75).save(folder / "copies" / f"{path.stem}-{k}.pgm")
+    dataset, seconds = searched(folder)
+    shares, false = found(dataset)
+    return f"| {len(dataset.samples):,} | {seconds:.1f} s | {shares['copies']:.1f} | {false} |"
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        columns = [planted(name, Path(scratch, name)) for name in DATASETS]
+        print(f"| Found, in % | {' | '.join(DATASETS)} |\n|---|{'--:|' * len(DATASETS)}")
+        for k, change in enumerate(CHANGES):
+            print(f"| {change} | {' | '.join(f'{shares[str(k)]:.1f}' for shares, _ in columns)} |")
+        print(f"| False joins | {' | '.join(str(false) for _, false in columns)} |\n")
+        print("| Images | Cold search | Found, in % | False joins |\n|--:|--:|--:|--:|")
+        for count in 10_000, 100_000:
+            print(many(count, Path(scratch, str(count))), flush=True)

@@ -1,0 +1,62 @@
+"""Where a command's output goes."""
+
+import sys
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+
+from lbpbench.cli.options import Given, form, table_options
+from lbpbench.errors import UserError
+
+if TYPE_CHECKING:
+    from lbpbench.report.tables.table import Table
+
+
+def _console() -> TextIO:
+    if sys.stdout is None:
+        raise UserError("Standard output is closed, so there is nowhere to print.")
+    return sys.stdout
+
+
+def console_encoding() -> str:
+    return _console().encoding or "utf-8"
+
+
+def for_terminal(content: "Table") -> str:
+    import shutil
+
+    from lbpbench.report.tables.text import text
+
+    width = max(shutil.get_terminal_size().columns, 40)
+    return text(content, width, console_encoding(), bold=sys.stdout.isatty())
+
+
+def emit(content: str, kind: str, output: str | None = None) -> None:
+    """Text is in the console's encoding; every other format, and any file, is UTF-8."""
+    from pathlib import Path
+
+    from lbpbench.core.files import writing
+
+    data = content.encode(errors="backslashreplace")
+    if output:
+        with writing(Path(output)) as file:
+            file.write(data)
+    else:
+        click.echo(content if kind == "text" else data, _console(), nl=False)
+
+
+def print_tables(groups: Any, given: Given, export: str | None = None) -> None:
+    from lbpbench.report.tables.render import render
+    from lbpbench.report.tables.text import text
+
+    plain_text = text if given["output"] else for_terminal
+    content = render(groups, form(given), table_options(given), export, plain_text)
+    emit(content, "csv" if export else form(given), given["output"])
+
+
+def print_lines(lines: list[str]) -> None:
+    from lbpbench.report.tables.text import printable
+
+    encoding = console_encoding()
+    for line in lines:
+        click.echo(printable(line).encode(encoding, "backslashreplace").decode(encoding))

@@ -1,0 +1,132 @@
+"""Which column of a label file holds what."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, NoReturn
+
+from pydantic import BeforeValidator
+
+from lbpbench.datasets.rows import LOOKED_AT, Rows, heading
+from lbpbench.datasets.sides import SIDES
+from lbpbench.errors import UserError, setting, some, suggestion
+from lbpbench.images.formats import named_like_image
+
+ROLES = ("file", "label", "group", "split")
+
+FILE_WORDS = {
+    start + end
+    for start in ("", "file", "image", "img")
+    for end in ("", "name", "path", "id", "file", "filename")
+} - {""}
+LABEL_WORDS = {"label", "labels", "class", "classname", "classid", "category", "target"}
+
+_TRUTH = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
+
+
+def _roles(value: Any) -> Any:
+    if isinstance(value, dict):
+        for role in value.keys() - set(ROLES):
+            raise ValueError(f"'{role}' is not a kind of column. {suggestion(role, ROLES)}")
+        return tuple((role, str(column)) for role, column in value.items())
+    if isinstance(value, str):
+        raise ValueError("write a mapping, as in {file: ID, label: Label}.")
+    return value
+
+
+Columns = Annotated[tuple[tuple[str, str], ...], BeforeValidator(_roles)]
+"""Each role with its column's name, or its number from 1."""
+
+
+def by_role(rows: Rows, given: Columns, is_image: Callable[[str], bool]) -> dict[str, list[str]]:
+    """The cells of the file and the label column, and of those other roles that the file has."""
+    headings = [heading(cell) for cell in rows.header]
+    numbers = {role: _number(rows, role, column) for role, column in given}
+    for role in ROLES:
+        own = [n for n, word in enumerate(headings) if word == role and n not in numbers.values()]
+        if role not in numbers and own:
+            if own[1:]:
+                raise UserError(f"{rows.path}: two columns are called {role}. Name each once.")
+            numbers[role] = own[0]
+    if "file" not in numbers:
+        numbers["file"] = _file_column(rows, numbers, is_image)
+    if "split" not in numbers:
+        for n in _free(rows, numbers):
+            sides = {SIDES.get(cell.casefold()) for cell in rows.column(n)}
+            if {"train"} < sides and None not in sides:
+                numbers["split"] = n
+    found = {role: rows.column(number) for role, number in numbers.items()}
+    return found if "label" in found else found | {"label": _labels(rows, numbers)}
+
+
+def _number(rows: Rows, role: str, column: str) -> int:
+    named = [n for n, cell in enumerate(rows.header) if cell.casefold() == column.casefold()]
+    if len(named) == 1:
+        return named[0]
+    if column.isdecimal() and 1 <= int(column) <= rows.width:
+        return int(column) - 1
+    names = [_name(rows, n) for n in range(rows.width)]
+    raise UserError(
+        f"dataset.columns.{role}: {rows.path} has no single column '{column}'. "
+        f"{suggestion(column, names)}"
+    )
+
+
+def _name(rows: Rows, number: int) -> str:
+    """As `columns:` takes it."""
+    name = rows.header[number] if rows.header else ""
+    return name if name and rows.header.count(name) == 1 else str(number + 1)
+
+
+def _free(rows: Rows, numbers: dict[str, int], words: set[str] | None = None) -> list[int]:
+    """The columns that hold something and have no role yet; if given, those with these headings."""
+    free = [n for n in range(rows.width) if n not in numbers.values() and any(rows.column(n))]
+    return [n for n in free if not words or (rows.header and heading(rows.header[n]) in words)]
+
+
+def _file_column(rows: Rows, numbers: dict[str, int], is_image: Callable[[str], bool]) -> int:
+    def mostly(test: Callable[[str], bool], number: int) -> bool:
+        cells = rows.column(number)[:LOOKED_AT]
+        return 2 * sum(map(test, cells)) > len(cells)
+
+    free = _free(rows, numbers)
+    found = [n for n in free if mostly(named_like_image, n)]
+    if not found:  # labels such as 0 and 1 may be stems too, but they repeat
+        found = [n for n in free if mostly(is_image, n) and not _repeats(rows.column(n))]
+    named = _free(rows, numbers, FILE_WORDS)
+    found = [n for n in found if n in named] or found or named
+    if len(found) != 1:
+        _ask(rows, numbers, "file", found or free)
+    return found[0]
+
+
+def _repeats(cells: list[str]) -> bool:
+    return 4 * len(set(cells)) <= 3 * len(cells)
+
+
+def _labels(rows: Rows, numbers: dict[str, int]) -> list[str]:
+    free, named = _free(rows, numbers), _free(rows, numbers, LABEL_WORDS)
+    flags = [n for n in free if set(map(str.casefold, rows.column(n))) <= _TRUTH.keys()]
+    plausible = [n for n in free if _repeats(rows.column(n))] or free
+    if rows.header and len(flags) > 1 and set(named or plausible) <= set(flags):
+        marked = [[n for n in flags if _TRUTH[row[n].casefold()]] for row in rows.cells]
+        if all(len(columns) == 1 for columns in marked):
+            return [rows.header[n] for [n] in marked]
+        if not named:
+            k = next(k for k, columns in enumerate(marked) if len(columns) != 1)
+            cause = f"Line {rows.lines[k]} marks {len(marked[k])} classes, and an image has one. "
+            _ask(rows, numbers, "label", flags, cause)
+    if len(found := named or plausible) != 1:
+        _ask(rows, numbers, "label", found)
+    return rows.column(found[0])
+
+
+def _ask(
+    rows: Rows, numbers: dict[str, int], role: str, rivals: list[int], cause: str = ""
+) -> NoReturn:
+    if not rivals:
+        raise UserError(f"{rows.path} has no column for each image's {role}.")
+    known = {key: _name(rows, number) for key, number in numbers.items()}
+    choices = (setting("dataset.columns", known | {role: _name(rows, n)}) for n in rivals[:5])
+    raise UserError(
+        f"{rows.path}: which column has the {role}: {some((_name(rows, n) for n in rivals), 8)}? "
+        f"{cause}Say so with `columns:` under `dataset:`, or with one of:{''.join(choices)}"
+    )

@@ -1,0 +1,86 @@
+"""Whether two images are one picture: saved again, resized, mirrored or turned by quarters.
+
+docs/methods.md gives the rule and what it finds in the public datasets.
+"""
+
+import numpy as np
+
+from lbpbench.core.arrays import Array
+from lbpbench.descriptors.plane import Plane
+from lbpbench.descriptors.resampling import resample
+
+SIDE = 16  # of a sketch
+LENGTH = 600  # of a sketch as a vector, which keeps its cells within int8
+
+
+def symmetries(square: Array) -> list[Array]:
+    return [np.rot90(face, turns) for face in (square, square.T) for turns in range(4)]
+
+
+def sketch(image: Plane) -> Array:
+    """The image's coarse detail, with strong edges held down so that a frame does not decide."""
+    detail = _detail(resample(image.array, (SIDE + 2, SIDE + 2))).ravel().astype(float)
+    held = detail / (abs(detail) + 2 * np.median(abs(detail)) + 1e-4)
+    scaled = held * LENGTH / (np.sqrt(np.sum(held * held)) or 1)
+    return np.asarray(scaled.round().clip(-127, 127), np.int8)
+
+
+def same_picture(one: Plane, other: Plane) -> bool:
+    """Another shot of the same thing differs in tone or position; a copy, in its finest grain."""
+    shortest = min(*one.shape, *other.shape)
+    if shortest < 8:
+        return False
+    side = int(np.clip(shortest // 2, 8, 96))
+    a, b = _in_levels(one, other, side)
+    b = max(symmetries(b), key=lambda turned: _correlation(_detail(a), _detail(turned)))
+    detail = _agreement_in_places(_detail(a), _detail(b), noise=side / shortest)
+    least = 0.6 if side >= 32 else 0.85  # a thumbnail also resembles the next shot
+    if detail < least or _agreement_in_frequencies(a, b, noise=side / shortest) < 0.5:
+        return False
+    coarse = max(side // 6, 4)
+    tone = resample(np.asarray(a - b, np.float32), (coarse, coarse))
+    # A resizing that skips pixels moves the tone more than any compression does.
+    resized = max(one.size, other.size) > 1.2 * min(one.size, other.size)
+    allowed = (2.2 if resized else 1.1) * detail**2
+    return bool(detail > 0.998 or np.sqrt(np.mean(tone**2)) <= allowed)
+
+
+def _in_levels(one: Plane, other: Plane, side: int) -> tuple[Array, Array]:
+    """Both, reduced, in the grey levels of an 8-bit file."""
+    if other.is_8_bit:
+        one, other = other, one
+    a, b = (
+        resample(x.array, (side, side)).astype(float) * x.range + x.middle for x in (one, other)
+    )
+    if one.is_8_bit != other.is_8_bit:  # a change of depth may have any gain and offset
+        b = (b - b.mean()) * a.std() / (b.std() or 1) + a.mean()
+    gain = 1 if one.is_8_bit else 255 / one.range
+    return gain * a, gain * b
+
+
+def _mean_around(square: Array) -> Array:
+    rows = square[2:] + square[1:-1] + square[:-2]
+    return np.asarray((rows[:, 2:] + rows[:, 1:-1] + rows[:, :-2]) / 9)
+
+
+def _detail(square: Array) -> Array:
+    return np.asarray(square[1:-1, 1:-1] - _mean_around(square))
+
+
+def _correlation(a: Array, b: Array) -> float:
+    energy = np.sqrt(np.sum(abs(a) ** 2) * np.sum(abs(b) ** 2))
+    return float(np.sum(a * b.conj()).real / energy) if energy > 1e-9 else 0.0
+
+
+def _agreement_in_places(a: Array, b: Array, noise: float) -> float:
+    """Every place counts alike, so that a shared frame or caption is not enough."""
+    strength = np.sqrt(_mean_around(np.pad(a * a + b * b, 1, "edge")) / 2) + noise
+    return _correlation(a / strength, b / strength)
+
+
+def _agreement_in_frequencies(a: Array, b: Array, noise: float) -> float:
+    """Every frequency counts alike, so that a shared weave or grid is not enough."""
+    taper = np.hanning(len(a) + 2)[1:-1]
+    first, second = (np.fft.rfft2((x - x.mean()) * np.outer(taper, taper)) for x in (a, b))
+    strength = np.hypot(abs(first), abs(second)) + noise * len(a) / 8
+    return _correlation(first / strength, second / strength)

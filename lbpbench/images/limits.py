@@ -1,0 +1,13 @@
+"""What is refused before it is decoded."""
+
+from lbpbench.errors import UserError
+
+MAX_PIXELS = 160_000_000
+MAX_BYTES = 2 << 30
+
+
+def admit(pixels: int, pages: int = 1) -> None:
+    if pixels > MAX_PIXELS:
+        raise UserError(f"is too large: the limit is {MAX_PIXELS // 10**6} megapixels")
+    if pages > 1:
+        raise UserError(f"has several pages or frames ({pages}); save each as its own file")

@@ -1,0 +1,59 @@
+"""How many cores there are to use, and keeping each worker to one."""
+
+import math
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from lbpbench.core.component import Component
+
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+def available_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return min([len(affinity(0)) if affinity else os.cpu_count() or 1, *_quotas()])
+
+
+def _quotas() -> Iterator[int]:
+    """The CPU quotas, in cores, of this process's control group and of those above it."""
+    groups = {Path()}
+    with suppress(OSError):
+        for line in OWN_CGROUPS.read_text().splitlines():
+            own = Path(line.partition(":/")[2])
+            groups |= {own, *own.parents}
+    for group in groups:
+        version_1 = [CGROUPS / "cpu" / group / f"cpu.cfs_{part}_us" for part in ("quota", "period")]
+        for files in [CGROUPS / group / "cpu.max"], version_1:
+            with suppress(OSError, ValueError):  # no such file, or the quota is "max"
+                quota, period = map(int, " ".join(file.read_text() for file in files).split())
+                if quota > 0:
+                    yield math.ceil(quota / period)
+
+
+class _Limits:
+    """BLAS's thread count belongs to the whole process, so the last run to end restores it."""
+
+    lock, holders, applied = threading.Lock(), 0, list[Any]()
+
+
+@contextmanager
+def one_thread_each(components: Sequence[Component]) -> Iterator[None]:
+    """Hold BLAS to one thread, so that workers do not compete and sums do not depend on --jobs."""
+    from threadpoolctl import threadpool_limits
+
+    for component in {id(component): component for component in components}.values():
+        component.prepare()  # first, because only a BLAS that is loaded can be limited
+    with _Limits.lock:
+        _Limits.applied.append(threadpool_limits(1))
+        _Limits.holders += 1
+    try:
+        yield
+    finally:
+        with _Limits.lock:
+            _Limits.holders -= 1
+            while _Limits.applied and not _Limits.holders:
+                _Limits.applied.pop().restore_original_limits()

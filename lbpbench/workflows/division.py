@@ -1,0 +1,101 @@
+"""A dataset with its splits, and what in them may flatter a figure."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lbpbench.core.dataset import Dataset, Split
+from lbpbench.core.hashing import digest
+from lbpbench.datasets.groups import likely_groups
+from lbpbench.errors import setting
+from lbpbench.results.files import Record
+from lbpbench.splits.protocols import Protocol
+
+
+@dataclass(frozen=True, eq=False)
+class SplitDataset:
+    """A dataset under a protocol: what all the methods in a table meet."""
+
+    dataset: Dataset
+    protocol: Protocol
+    splits: list[Split]
+
+    @cached_property
+    def record(self) -> Record:
+        dataset, samples = self.dataset, self.dataset.samples
+        digests = [sample.digest for sample in samples]
+        return {
+            "dataset": dataset.name,
+            "fingerprint": digest(digests, dataset.labels.tolist()),
+            "notes": [*dataset.notes, *self.cautions],
+            "classes": dataset.classes,
+            "files": [sample.name for sample in samples],
+            "labels": dataset.labels.tolist(),
+            "groups": [sample.group for sample in samples],
+            "digests": digests,
+            "protocol": self.protocol.spec,
+            "splits": [{"train": s.train.tolist(), "test": s.test.tolist()} for s in self.splits],
+        } | ({"units": dataset.units.tolist()} if dataset.own else {})
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.record)[:32]
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        return [*self._unused(), *self._copies(), *self._groups()]
+
+    @cached_property
+    def likely_group(self) -> tuple[str, str] | None:
+        """A pattern for groups that the names suggest and the splits divide, and one such group."""
+        if self.dataset.own and not self.dataset.samples[0].group:
+            for pattern, groups in likely_groups(self.dataset):
+                if self._straddling(groups):
+                    return pattern, groups[0]
+        return None
+
+    @property
+    def advice(self) -> list[str]:
+        if not self.likely_group:
+            return []
+        pattern, example = self.likely_group
+        remedy = setting("dataset.group", pattern)
+        if self.protocol.name not in ("random", "kfold"):
+            remedy += " --set protocol=random"
+        return f"To keep each group such as {example} on one side of a split, add:{remedy}".split(
+            "\n"
+        )
+
+    def _unused(self) -> Iterator[str]:
+        spare = [sample.name for sample in self.dataset.samples if sample.sides == ("val",)]
+        if spare and self.protocol.name == "given":
+            yield f"The {len(spare):,} validation images, such as {spare[0]}, are unused."
+
+    def _copies(self) -> Iterator[str]:
+        dataset = self.dataset
+        if not dataset.repeats:
+            return
+        what = "a copy" if dataset.copies else "an identical file"
+        if count := self._straddling(dataset.families):
+            yield f"Up to {count:,} test images of a split have {what} in training."
+        elif dataset.own:
+            pictures = len(np.unique(dataset.families))
+            yield f"The images show {pictures:,} pictures; copies stay on one side of a split."
+
+    def _groups(self) -> Iterator[str]:
+        samples = self.dataset.samples
+        if samples[0].group and (count := self._straddling([str(s.group) for s in samples])):
+            yield f"Up to {count:,} test images of a split have their group in training."
+        if self.likely_group:
+            yield (
+                f"The names suggest groups, such as {self.likely_group[1]}, that the splits "
+                "divide. If a group shows one object, these figures flatter."
+            )
+
+    def _straddling(self, bonds: ArrayLike) -> int:
+        """The most test images, in any split, that share their bond with a training image."""
+        ids = np.unique(bonds, return_inverse=True)[1]
+        return max(int(np.isin(ids[s.test], ids[s.train]).sum()) for s in self.splits)

@@ -1,0 +1,87 @@
+"""No output may replace an input, lose a log or publish a private file."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from textures import QUICK, config, save, texture
+
+
+@pytest.fixture
+def project(photos, cli):
+    rows = "".join(f"{path.stem},{path.parent.name}\n" for path in photos.glob("*/*"))
+    config(f"id,wood\n{rows}", "labels.csv")
+    config("photos/noise/1.png 0\nphotos/blobs/1.png 1", "other.txt")
+    config("dataset: {path: labels.csv}\ndescriptor: lbp", "mine.yaml")
+    config("dataset: demo", "other.yml"), config("import lbpbench", "methods.py")
+    for n in range(2):
+        save(f"new/{n}.png", texture(n, 50))
+    shutil.copy("new/0.png", "bare"), os.symlink("new/1.png", "link.txt")
+    cli("run", "mine.yaml")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "predict photos -o new/0.png new/1.png",
+        "run mine.yaml -o photos/noise/1.png",
+        "run mine.yaml -o bare",
+        "table mine.yaml --export predictions -o labels.csv",
+        "table -o link.txt",
+        "table -o other.txt",
+        "table -o other.yml",
+        "table -o {manifest}",
+        "report -o methods.py",
+        "report --figures new --figure-format png",
+        "show -o new/0.png new/1.png",
+    ],
+)
+def test_an_output_replaces_nothing_that_could_be_an_input(command, project, refusal):
+    shutil.copy("new/0.png", "new/01-splits.png")
+    before = {
+        path: path.read_bytes()
+        for path in Path().rglob("*")
+        if path.is_file() and path.parts[0] != "cache"
+    }
+    manifest = next(Path().glob("results/*/runs/*"))
+    assert "Name another file" in refusal(*command.format(manifest=manifest).split())
+    assert all(path.read_bytes() == content for path, content in before.items())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "predict mine.yaml new -o out.csv",
+        "predict mine.yaml new -o out.txt",
+        "extract mine.yaml -o out.csv",
+        "table --export splits -o out.csv",
+        "table --format json -o out.json",
+        "show new/0.png -o out.png",
+        "report --figures out --figure-format png",
+    ],
+)
+def test_a_command_may_replace_its_own_output(command, project, cli):
+    assert cli(*command.split()) == cli(*command.split()) and [*Path().glob("out*")]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no /dev/stdout")
+@pytest.mark.parametrize("output", ["/dev/stdout", "/dev/fd/1", "log"])
+def test_a_log_on_standard_output_is_appended_to(output, photos, cli):
+    cli("run", photos, *QUICK)
+    with open(config("before\n", "log"), "a") as log:
+        subprocess.run(
+            [sys.executable, "-m", "lbpbench", "table", "-o", output], stdout=log, check=True
+        )
+    assert Path("log").read_text() == "before\n" + cli("table")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has other permissions")
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666])
+def test_a_replaced_file_keeps_its_permissions(mode, photos, cli):
+    path = Path(config("old", "table.md"))
+    path.chmod(mode)
+    cli("run", photos, *QUICK, "-o", path)
+    assert path.stat().st_mode & 0o777 == mode and "100.00" in path.read_text()
