@@ -4,10 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lbpbench.api import code_map, histogram, load_run, predict, run, table
+    from lbpbench.api import code_map, code_maps, histogram, load_run, predict, run, table
     from lbpbench.config.plugins import register
-    from lbpbench.descriptors.base import VectorDescriptor
-    from lbpbench.descriptors.neighbourhoods import Neighbourhood
+    from lbpbench.descriptors.lbp.mappings import Mapping
+    from lbpbench.descriptors.lbp.neighbourhoods import Neighbourhood
+    from lbpbench.descriptors.lbp.pattern import Pattern
+    from lbpbench.descriptors.rules.codes import binned, joint, mapped, side_by_side, weighted
+    from lbpbench.descriptors.rules.functions import (
+        image_mean,
+        maximum,
+        mean,
+        median,
+        minimum,
+        sqrt,
+        variance,
+        where,
+    )
+    from lbpbench.descriptors.vector import VectorDescriptor
     from lbpbench.errors import UserError
     from lbpbench.estimators import DescriptorTransformer, FeatureClassifier, TextureClassifier
     from lbpbench.results.runs import Result, Run
@@ -15,19 +28,25 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 __all__ = [
-    "DescriptorTransformer", "FeatureClassifier", "Neighbourhood", "Result", "Run",
-    "TextureClassifier", "UserError", "VectorDescriptor", "code_map", "histogram", "load_run",
-    "predict", "register", "run", "table",
+    "DescriptorTransformer", "FeatureClassifier", "Mapping", "Neighbourhood", "Pattern", "Result",
+    "Run", "TextureClassifier", "UserError", "VectorDescriptor", "binned", "code_map", "code_maps",
+    "histogram", "image_mean", "joint", "load_run", "mapped", "maximum", "mean", "median",
+    "minimum", "predict", "register", "run", "side_by_side", "sqrt", "table", "variance",
+    "weighted", "where",
 ]  # fmt: skip
 
 # Imported on first use, so that the command line starts without NumPy.
 _HOMES = {
-    "api": "code_map histogram load_run predict run table",
-    "descriptors.base": "VectorDescriptor",
-    "descriptors.neighbourhoods": "Neighbourhood",
+    "api": "code_map code_maps histogram load_run predict run table",
+    "config.plugins": "register",
+    "descriptors.lbp.mappings": "Mapping",
+    "descriptors.lbp.neighbourhoods": "Neighbourhood",
+    "descriptors.lbp.pattern": "Pattern",
+    "descriptors.rules.codes": "binned joint mapped side_by_side weighted",
+    "descriptors.rules.functions": "image_mean maximum mean median minimum sqrt variance where",
+    "descriptors.vector": "VectorDescriptor",
     "errors": "UserError",
     "estimators": "DescriptorTransformer FeatureClassifier TextureClassifier",
-    "config.plugins": "register",
     "results.runs": "Result Run",
 }
 

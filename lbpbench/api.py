@@ -1,7 +1,6 @@
 """What `import lbpbench` offers, apart from plugins and the scikit-learn estimators."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from functools import lru_cache
@@ -15,10 +14,10 @@ from lbpbench.core import registry
 from lbpbench.core.arrays import Array
 from lbpbench.core.features import Features
 from lbpbench.core.places import PathLike, Places
-from lbpbench.descriptors.base import Descriptor, Learner
-from lbpbench.descriptors.plane import Plane
-from lbpbench.errors import UserError, naming, some, suggestion
-from lbpbench.images.reading import from_pillow, read_image
+from lbpbench.descriptors.base import CodeMap, Descriptor
+from lbpbench.descriptors.shared import SharedWork
+from lbpbench.errors import UserError, some, suggestion
+from lbpbench.images.inputs import as_image, naming_file
 from lbpbench.report.layout import Options
 from lbpbench.report.tables.render import render
 from lbpbench.results.finding import find_runs
@@ -28,7 +27,6 @@ from lbpbench.workflows.run import run_experiment
 from lbpbench.workflows.workspace import Workspace
 
 Config = PathLike | Mapping[str, Any]
-Image = Array | PathLike
 
 
 def run(
@@ -65,7 +63,7 @@ def load_run(name: PathLike, *, results_dir: PathLike | None = None) -> Run:
     """The latest stored run of a config, or the run of a manifest."""
     runs, damage = find_runs([name], Places.resolve(results=results_dir).results)
     if damage or len(runs) != 1:
-        origins = some(run.manifest["origin"] for run in runs)
+        origins = some(run.manifest.origin for run in runs)
         raise UserError("\n".join(damage) or f"{name} has results of {origins}. Name one.")
     return runs[0]
 
@@ -86,33 +84,51 @@ def _several(given: Any) -> Any:
     return [given] if isinstance(given, str | Path) else given
 
 
-def plane_of(image: Image) -> Plane:
-    if hasattr(image, "getexif"):
-        return Plane.of(from_pillow(image))
-    if np.ma.is_masked(image):
-        raise UserError("A masked array's mask cannot be applied. Crop the image instead.")
-    if not isinstance(image, str | os.PathLike):
-        return Plane.of(image)
-    with naming(image):
-        return Plane.of(read_image(Path(image)))
-
-
-def histogram(image: Image, descriptor: str = "lbp", **parameters: Any) -> Array:
+def histogram(image: Any, descriptor: str = "lbp", *, mask: Any = None, **parameters: Any) -> Array:
     """An image's features: one vector, or a row for each view if the descriptor has views."""
     method = _fixed(descriptor, parameters)
-    rows = Features.of([method.describe(plane_of(image), [])]).matrix()
+    with naming_file(image):
+        rows = Features.of([method.describe(SharedWork(as_image(image, mask)), {})]).matrix()
     return rows if method.has_views else rows[0]
 
 
-def code_map(image: Image, descriptor: str = "lbp", **parameters: Any) -> Array:
-    """The bin of each counted pixel, at the first scale. The border is left out."""
-    return _fixed(descriptor, parameters).code_map(plane_of(image), [])
+def code_map(image: Any, descriptor: str = "lbp", *, mask: Any = None, **parameters: Any) -> Array:
+    """Each pixel's bin at the first scale, without the border. Several codes are stacked."""
+    first = [
+        bins
+        for each, bins in _maps(image, descriptor, mask, parameters)
+        if not each.view + each.scale
+    ]
+    return _masked(first[0] if len(first) == 1 else np.stack(first))
+
+
+def code_maps(
+    image: Any, descriptor: str = "lbp", *, mask: Any = None, **parameters: Any
+) -> dict[str, Array]:
+    """The same for every code, scale, channel and view, by name."""
+    return {each.name: _masked(bins) for each, bins in _maps(image, descriptor, mask, parameters)}
+
+
+def _maps(
+    image: Any, name: str, mask: Any, parameters: dict[str, Any]
+) -> list[tuple[CodeMap, Array]]:
+    method = _fixed(name, parameters)
+    with naming_file(image):
+        work = SharedWork(as_image(image, mask))
+        maps = [(each, each.placed_in(work)) for each in method.code_maps(work, {})]
+    if not maps:
+        raise UserError(f"{name} has no code map.")
+    return maps
+
+
+def _masked(bins: Array) -> Array:
+    return np.ma.masked_less(bins, 0) if bins.min() < 0 else bins
 
 
 def _fixed(name: str, parameters: dict[str, Any]) -> Descriptor:
-    plugins = tuple(e.fingerprint for kind in registry.ENTRIES.values() for e in kind.values())
+    plugins = registry.plugin_digests()
     descriptor = _built(json.dumps({"name": name} | parameters, default=_listed), plugins)
-    if isinstance(descriptor, Learner):
+    if descriptor.learns:
         raise UserError(f"{name} learns from training images: fit a DescriptorTransformer.")
     return descriptor
 
@@ -124,4 +140,6 @@ def _listed(value: Any) -> Any:
 @lru_cache(maxsize=64)
 def _built(settings: str, plugins: tuple[str, ...]) -> Descriptor:
     """Validating parameters takes about as long as describing an image."""
-    return Descriptor.build(json.loads(settings))
+    descriptor = Descriptor.build(json.loads(settings))
+    descriptor.prepare()
+    return descriptor

@@ -12,16 +12,14 @@ class MethodError(UserError):
     """A fault in a user's method, which no change of image would mend."""
 
 
-def failure(error: Exception, file: str | None = None) -> str:
+def failure(error: BaseException, file: str | None = None) -> str:
     """An error from a user's code, with the last line of their file that it passed through."""
     import traceback
 
-    lines = [
-        frame.lineno
-        for frame in traceback.extract_tb(error.__traceback__)
-        if frame.filename == file
-    ]
-    return f"{type(error).__name__}: {error}" + (f" ({file}, line {lines[-1]})" if lines else "")
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == file]
+    cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    return cause + (f" ({file}, line {lines[-1]})" if lines else "")
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The descriptors and classifiers as scikit-learn estimators."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, ClassVar, Self
 
@@ -10,16 +10,18 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from lbpbench.api import Image, plane_of
 from lbpbench.classifiers.base import Classifier, Examples
 from lbpbench.core import registry
 from lbpbench.core.arrays import Array
 from lbpbench.core.component import Component, UnknownParameter
-from lbpbench.core.features import Block, Features
-from lbpbench.descriptors.base import Descriptor, Learner, State
+from lbpbench.core.features import Block, Blocks, Features, State
+from lbpbench.descriptors.base import Descriptor
+from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import UserError
 from lbpbench.features.copies import find_copies
 from lbpbench.features.likeness import same_picture, sketch
+from lbpbench.images.channel import Channel
+from lbpbench.images.inputs import as_image, naming_file
 
 PIXELS = 100_000
 """A plain vector does not say how many pixels it counted; `g-test` takes it to be this many."""
@@ -60,26 +62,24 @@ class DescriptorTransformer(TransformerMixin, _Adapter):
     def __init__(self, name: str = "lbp", **parameters: Any) -> None:
         self.name, self._parameters = name, parameters
 
-    def fit(self, X: Sequence[Image], y: Any = None) -> Self:
+    def fit(self, X: Sequence[Any], y: Any = None) -> Self:
         _admit_list(X)
         descriptor, state = Descriptor.build(self.get_params()), State()
-        if isinstance(descriptor, Learner):
+        if descriptor.learns:
             labels = np.zeros(len(X), int) if y is None else np.unique(y, return_inverse=True)[1]
-            samples = Features.of([descriptor.sample(plane_of(image)) for image in X])
-            state = descriptor.learn(samples, labels)
+            samples = _each(descriptor.take_sample, X)
+            state = descriptor.fit(samples, labels)
         self.descriptor_, self.state_ = descriptor, state
         self.n_features_out_ = self.describe(list(islice(X, 1))).length
         return self
 
-    def describe(self, X: Sequence[Image]) -> Features:
+    def describe(self, X: Sequence[Any]) -> Features:
         check_is_fitted(self)
         _admit_list(X)
-        features = Features.of(
-            [self.descriptor_.describe(plane_of(image), self.state_) for image in X]
-        )
-        return replace(features, weighting=self.descriptor_.weighting)
+        describe = partial(self.descriptor_.describe, state=self.state_)
+        return self.descriptor_.tagged(_each(describe, X))
 
-    def transform(self, X: Sequence[Image]) -> Array:
+    def transform(self, X: Sequence[Any]) -> Array:
         features = self.describe(X)
         return features.mean_over_views(features.matrix())
 
@@ -105,7 +105,7 @@ class _Scoring(ClassifierMixin):
         if len(self.classes_) < 2:
             raise UserError("There is only one class; a classifier needs two or more.")
         units = np.arange(len(labels)) if units is None else units
-        self.model_ = classifier.fit(Examples(features, labels, units))
+        self.model_ = classifier.train(Examples(features, labels, units))
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -154,7 +154,7 @@ class TextureClassifier(_Scoring, BaseEstimator):
     ) -> None:
         self.descriptor, self.classifier = descriptor, classifier
 
-    def fit(self, X: Sequence[Image], y: Any) -> Self:
+    def fit(self, X: Sequence[Any], y: Any) -> Self:
         check_consistent_length(X, y)
         descriptor, classifier = self.descriptor, self.classifier
         unfitted = (
@@ -172,11 +172,23 @@ class TextureClassifier(_Scoring, BaseEstimator):
         return _for_images(super().__sklearn_tags__())
 
 
-def _copies(images: list[Image]) -> Array:
+def _each(describe: Callable[[SharedWork], Blocks], images: Sequence[Any]) -> Features:
+    def one(image: Any) -> Blocks:
+        with naming_file(image):
+            return describe(SharedWork(as_image(image)))
+
+    return Features.of(list(map(one, images)))
+
+
+def _copies(images: list[Any]) -> Array:
     """For each image, the first that shows its picture."""
+
+    def opened(image: Any) -> Any:
+        return as_image(image).inside()
+
     return find_copies(
-        np.array([sketch(plane_of(image)) for image in images]),
-        lambda pairs: [same_picture(plane_of(images[i]), plane_of(images[j])) for i, j in pairs],
+        np.array([sketch(Channel.of(opened(image))) for image in images]),
+        lambda pairs: [same_picture(opened(images[i]), opened(images[j])) for i, j in pairs],
     )
 
 
@@ -189,8 +201,8 @@ def _admit_list(images: Any) -> None:
 
 
 def _plain(rows: Array) -> Features:
-    block = Block(rows, np.full(len(rows), float(PIXELS)), np.empty((len(rows), 0, 0)))
-    return Features((block,), np.ones(len(rows), int))
+    block = Block(rows, np.full(len(rows), float(PIXELS)))
+    return Features({"vector": block}, np.ones(len(rows), int))
 
 
 def _for_images(tags: Any) -> Any:

@@ -1,16 +1,15 @@
 """The nearest neighbour by chi-square."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
 from lbpbench import kernels
-from lbpbench.classifiers.base import Classifier, Examples, Model, Outcome
-from lbpbench.classifiers.directions import sharpness
+from lbpbench.classifiers.base import Classifier, Examples, Outcome
+from lbpbench.classifiers.directions import Scale, Weighting, scales, sharpness, weighting_of
 from lbpbench.core.arrays import Array
 from lbpbench.core.dataset import Split
-from lbpbench.core.features import Features
+from lbpbench.core.features import Features, State
 
 
 class ChiSquare(Classifier):
@@ -21,20 +20,17 @@ class ChiSquare(Classifier):
     def prepare(self) -> None:
         kernels.start()
 
-    def fit(self, training: Examples) -> Model:
-        self.admit(training.features)
-        models, sharp = _Models(training.features), _sharpness(training.features)
-        return Model(partial(self._scores, models, sharp, training.row_labels))
+    def fit(self, training: Examples) -> State:
+        sharp = _sharpness(scales(training.features), weighting_of(training.features))
+        return _layout(training.features) | {"sharpness": sharp, "labels": training.row_labels}
 
-    def _scores(self, models: "_Models", sharp: Array, labels: Array, tests: Features) -> Array:
-        self.admit(tests)
-        everyone, classes = np.arange(len(labels)), int(labels.max()) + 1
-        scores = [
-            -models.nearest(models.chi_squares(values), vectors, everyone, sharp, labels, classes)[
-                0
-            ]
-            for values, vectors in zip(*_side_by_side(tests), strict=True)
-        ]
+    def score(self, state: State, features: Features) -> Array:
+        models, labels = _Models(state, weighting_of(features)), state["labels"]
+        everyone, classes, scores = np.arange(len(labels)), int(labels.max()) + 1, []
+        for values, vectors in zip(*_side_by_side(features), strict=True):
+            chi = models.chi_squares(values)
+            least, _ = models.nearest(chi, vectors, everyone, state["sharpness"], labels, classes)
+            scores.append(-least)
         return np.array(scores)
 
     def predict(self, examples: Examples, splits: Sequence[Split]) -> list[Outcome]:
@@ -44,9 +40,11 @@ class ChiSquare(Classifier):
             return super().predict(examples, splits)
         self.admit(features)
         trained = np.unique(np.concatenate([split.train for split in splits]))
-        models, one_slot = _Models(features.take(trained)), np.zeros(len(trained), np.int64)
+        parts, weighting = scales(features), weighting_of(features)
+        models = _Models(_layout(features.take(trained)), weighting)
+        one_slot = np.zeros(len(trained), np.int64)
         candidates = [np.searchsorted(trained, split.train) for split in splits]
-        sharp = [_sharpness(features, split.train) for split in splits]
+        sharp = [_sharpness(parts, weighting, split.train) for split in splits]
         tested = np.zeros((len(examples.labels), len(splits)), bool)
         for k, split in enumerate(splits):
             tested[split.test, k] = True
@@ -60,16 +58,22 @@ class ChiSquare(Classifier):
         return [(examples.labels[trained[found[s.test, k]]], {}) for k, s in enumerate(splits)]
 
 
-class _Models:
+def _layout(training: Features) -> State:
     """Training rows, laid out for the kernels."""
+    (values, vectors), parts = _side_by_side(training), scales(training)
+    shapes = np.array([scale.directions.shape[1:] for scale in parts])
+    return {
+        "values": values.T.copy(),
+        "vectors": vectors,
+        "scale of": np.repeat(np.arange(len(parts)), [scale.values.shape[1] for scale in parts]),
+        "layout": np.column_stack([shapes.prod(1).cumsum() - shapes.prod(1), shapes]),
+    }
 
-    def __init__(self, features: Features) -> None:
-        values, self.vectors = _side_by_side(features)
-        self.values, self.weighting = values.T.copy(), features.weighting
-        bins = [block.values.shape[1] for block in features.blocks]
-        self.scale_of = np.repeat(np.arange(len(bins)), bins)
-        shapes = np.array([block.directions.shape[1:] for block in features.blocks])
-        self.layout = np.column_stack([shapes.prod(1).cumsum() - shapes.prod(1), shapes])
+
+class _Models:
+    def __init__(self, state: State, weighting: Weighting) -> None:
+        self.values, self.vectors, self.weighting = state["values"], state["vectors"], weighting
+        self.scale_of, self.layout = state["scale of"], state["layout"]
 
     def chi_squares(self, values: Array) -> Array:
         out = np.zeros((len(self.layout), self.values.shape[1]))
@@ -89,11 +93,16 @@ class _Models:
 
 def _side_by_side(features: Features) -> tuple[Array, Array]:
     """All the scales' histograms, and all their vectors."""
-    parts = np.hsplit(features.matrix(), [sum(block.values.shape[1] for block in features.blocks)])
-    return parts[0].copy(), parts[1].copy()
-
-
-def _sharpness(features: Features, rows: Array | slice = slice(None)) -> Array:
-    return np.concatenate(
-        [sharpness(b.directions[rows], features.weighting) for b in features.blocks]
+    parts = scales(features)
+    vectors = [
+        scale.directions.reshape(len(scale.values), scale.directions[0].size) for scale in parts
+    ]
+    return np.hstack([scale.values for scale in parts], dtype=float), np.hstack(
+        vectors, dtype=float
     )
+
+
+def _sharpness(
+    parts: list[Scale], weighting: Weighting, rows: Array | slice = slice(None)
+) -> Array:
+    return np.concatenate([sharpness(scale.directions[rows], weighting) for scale in parts])

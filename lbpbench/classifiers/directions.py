@@ -1,9 +1,44 @@
-"""The weight that directional vectors put on a histogram distance (Guo et al., ICIP 2010)."""
+"""The weight that directional vectors put on a histogram distance (Guo et al., ICIP 2010).
+
+Such a vector is a block whose tag `weighs` names a histogram. Its other tags give the `Weighting`.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from lbpbench.core.arrays import Array
-from lbpbench.core.features import Weighting
+from lbpbench.core.features import Features
+
+
+class Weighting(NamedTuple):
+    """Each vector weighs a distance by 1 + c1 - c1 exp(-d / c2)."""
+
+    c1: float = 1.0
+    c2: float = 1.0
+    best_rotation: bool = False
+
+
+class Scale(NamedTuple):
+    values: Array  # rows x bins
+    pixels: Array
+    directions: Array  # rows x kinds x P; most descriptors have no kinds
+
+
+def scales(features: Features) -> list[Scale]:
+    """Each histogram with its vectors."""
+    found = []
+    for name, block in features.blocks.items():
+        if "weighs" not in block.tags:
+            own = [b.values for b in features.blocks.values() if b.tags.get("weighs") == name]
+            vectors = np.stack(own, axis=1) if own else np.empty((len(block.values), 0, 0))
+            found.append(Scale(block.values, block.pixels, vectors))
+    return found
+
+
+def weighting_of(features: Features) -> Weighting:
+    tags = next((block.tags for block in features.blocks.values() if "weighs" in block.tags), None)
+    return Weighting(*(tags[name] for name in Weighting._fields)) if tags else Weighting()
 
 
 def sharpness(directions: Array, weighting: Weighting) -> Array:

@@ -1,14 +1,12 @@
 """Linear classifiers from scikit-learn."""
 
-from functools import partial
-from typing import Any
-
 import numpy as np
 from pydantic import Field, PositiveFloat
 
 from lbpbench.classifiers.base import Examples
-from lbpbench.classifiers.vectors import Scorer, VectorClassifier
+from lbpbench.classifiers.vectors import VectorClassifier
 from lbpbench.core.arrays import Array
+from lbpbench.core.features import State
 from lbpbench.errors import UserError
 
 
@@ -19,22 +17,21 @@ class SupportVectors(VectorClassifier):
 
     C: PositiveFloat = Field(1, description="The cost of a margin error")
 
-    def fit_vectors(self, vectors: Array, training: Examples) -> tuple[Scorer, dict[str, Any]]:
+    def fit_vectors(self, vectors: Array, training: Examples) -> State:
         from sklearn.preprocessing import StandardScaler
         from sklearn.svm import SVC
 
         scaler = StandardScaler().fit(vectors)
         machine = SVC(C=self.C, kernel="linear").fit(scaler.transform(vectors), training.row_labels)
         sign = -1 if training.classes == 2 else 1  # scikit-learn turns a single plane round
-        planes = sign * machine.coef_.T, sign * machine.intercept_
-        return partial(_votes, scaler, *planes, training.classes), {}
+        planes = {"normals": sign * machine.coef_.T, "offsets": sign * machine.intercept_}
+        return planes | {"mean": scaler.mean_, "scale": scaler.scale_, "classes": machine.classes_}
 
-
-def _votes(scaler: Any, normals: Array, offsets: Array, classes: int, rows: Array) -> Array:
-    winners = np.where(
-        scaler.transform(rows) @ normals + offsets >= 0, *np.triu_indices(classes, 1)
-    )
-    return np.array([np.bincount(row, minlength=classes) for row in winners], float)
+    def score_vectors(self, state: State, vectors: Array) -> Array:
+        sides = (vectors - state["mean"]) / state["scale"] @ state["normals"] + state["offsets"]
+        classes = len(state["classes"])
+        winners = np.where(sides >= 0, *np.triu_indices(classes, 1))
+        return np.array([np.bincount(row, minlength=classes) for row in winners], float)
 
 
 class Discriminant(VectorClassifier):
@@ -42,7 +39,7 @@ class Discriminant(VectorClassifier):
 
     libraries = {"sklearn.discriminant_analysis": "scikit-learn"}
 
-    def fit_vectors(self, vectors: Array, training: Examples) -> tuple[Scorer, dict[str, Any]]:
+    def fit_vectors(self, vectors: Array, training: Examples) -> State:
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
         labels, classes = training.row_labels, training.classes
@@ -51,23 +48,11 @@ class Discriminant(VectorClassifier):
                 "lda needs a class with more than one sample, whose features differ. "
                 "Train on more images, or use another classifier."
             )
-        equal = np.full(classes, 1 / classes)
-        return partial(
-            estimator_scores, LinearDiscriminantAnalysis(priors=equal).fit(vectors, labels)
-        ), {}
+        fitted = LinearDiscriminantAnalysis(priors=np.full(classes, 1 / classes)).fit(
+            vectors, labels
+        )
+        return {"normals": fitted.coef_.T, "offsets": fitted.intercept_}
 
-
-def estimator_scores(estimator: Any, rows: Array) -> Array:
-    """Scores from any scikit-learn classifier, such that the best is what it would predict."""
-    predicted = np.eye(len(estimator.classes_), dtype=bool)[estimator.predict(rows)]
-    method = getattr(estimator, "decision_function", None) or getattr(
-        estimator, "predict_proba", None
-    )
-    scores = np.array(method(rows) if method else predicted, float)
-    if scores.ndim == 1:
-        scores = np.column_stack([-scores, scores])
-    if scores.shape != predicted.shape:
-        return predicted.astype(float)
-    overruled = scores.argmax(axis=1) != predicted.argmax(axis=1)
-    best = scores.max(axis=1, keepdims=True)
-    return np.where(predicted & overruled[:, None], best + 1e-9 * (1 + abs(best)), scores)
+    def score_vectors(self, state: State, vectors: Array) -> Array:
+        scores: Array = vectors @ state["normals"] + state["offsets"]
+        return np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores

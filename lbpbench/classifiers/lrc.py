@@ -1,15 +1,15 @@
 """Linear regression classification."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, field_validator
 
-from lbpbench.classifiers.base import Examples
-from lbpbench.classifiers.vectors import Scorer, VectorClassifier
+from lbpbench.classifiers.base import CHOSEN, Examples
+from lbpbench.classifiers.vectors import VectorClassifier
 from lbpbench.core.arrays import Array
+from lbpbench.core.features import State
 from lbpbench.splits.validation import inner_splits
 
 RIDGES = 10.0 ** -np.arange(1, 9)
@@ -35,12 +35,24 @@ class LinearRegression(VectorClassifier):
     def validates(self) -> bool:
         return self.ridge == "auto"
 
-    def fit_vectors(self, vectors: Array, training: Examples) -> tuple[Scorer, dict[str, Any]]:
-        labels, choices = training.row_labels, {}
+    def fit_vectors(self, vectors: Array, training: Examples) -> State:
+        labels, state = training.row_labels, {}
         ridge = 0.0 if self.ridge == "auto" else self.ridge
         if self.ridge == "auto" and _nearly_spans(vectors, int(np.bincount(labels).max())):
-            ridge = choices["ridge"] = _validated_ridge(vectors, training)
-        return partial(_scores, _spans(vectors, labels), ridge), choices
+            ridge = _validated_ridge(vectors, training)
+            state[f"{CHOSEN}ridge"] = np.array(ridge)
+        powers, directions = zip(*_spans(vectors, labels), strict=True)
+        return state | {
+            "ridge": np.array(ridge),
+            "powers": np.concatenate(powers),
+            "directions": np.concatenate(directions),
+            "starts": np.cumsum(list(map(len, powers)))[:-1],
+        }
+
+    def score_vectors(self, state: State, vectors: Array) -> Array:
+        powers, directions = (np.split(state[k], state["starts"]) for k in ("powers", "directions"))
+        spans = list(zip(powers, directions, strict=True))
+        return -_log_residuals(spans, [float(state["ridge"])], vectors)[:, 0]
 
 
 def _spans(vectors: Array, labels: Array) -> list[tuple[Array, Array]]:
@@ -63,10 +75,6 @@ def _log_residuals(spans: list[tuple[Array, Array]], ridges: Sequence[float], ro
     # Below this floor a residual is rounding noise, and counts as a tie.
     floor = 1e-14 * lengths[:, :, None] + 1e-300
     return np.asarray(np.log(np.maximum(np.stack(squares, axis=2), floor)) / 2)
-
-
-def _scores(spans: list[tuple[Array, Array]], ridge: float, rows: Array) -> Array:
-    return -_log_residuals(spans, [ridge], rows)[:, 0]
 
 
 def _nearly_spans(vectors: Array, largest_class: int) -> bool:

@@ -1,14 +1,12 @@
 """The recommended classifier. docs/leaderboard.md says what each part earns."""
 
-from functools import partial
-from typing import Any
-
 import numpy as np
 from pydantic import Field, PositiveFloat
 
 from lbpbench.classifiers.base import Examples
-from lbpbench.classifiers.vectors import Scorer, Transform, VectorClassifier, unit_length
+from lbpbench.classifiers.vectors import Transform, VectorClassifier, unit_length
 from lbpbench.core.arrays import Array
+from lbpbench.core.features import State
 
 RIDGE = 0.0015  # for each training vector of a class
 WIDEST = 0.3  # the share of the dimensions that a class may span
@@ -21,7 +19,7 @@ class WhitenedSubspace(VectorClassifier):
     dimensions: int = Field(400, ge=1, le=5000, description="Principal components kept")
     shrinkage: PositiveFloat = Field(0.7, description="The higher, the less whitening")
 
-    def fit_vectors(self, vectors: Array, training: Examples) -> tuple[Scorer, dict[str, Any]]:
+    def fit_vectors(self, vectors: Array, training: Examples) -> State:
         labels, mean = training.row_labels, vectors.mean(axis=0)
         vectors -= mean
         axes = _principal_axes(vectors, self.dimensions)
@@ -35,7 +33,20 @@ class WhitenedSubspace(VectorClassifier):
         # A class that spans more dimensions than another reconstructs every image better.
         width = min(min(map(len, classes)), max(WIDEST * len(variances), 1))
         bases = [_basis(_embedded(rows @ whitening), width) for rows in classes]
-        return partial(_scores, mean, axes @ whitening, bases), {}
+        starts = np.cumsum([0] + [basis.shape[1] for basis in bases[:-1]])
+        return {
+            "mean": mean,
+            "projection": axes @ whitening,
+            "bases": np.hstack(bases),
+            "starts": starts,
+        }
+
+    def score_vectors(self, state: State, vectors: Array) -> Array:
+        """Minus the logarithm of each class's residual."""
+        embedded = _embedded((vectors - state["mean"]) @ state["projection"])
+        bases = np.split(state["bases"], state["starts"][1:], axis=1)
+        removed = np.column_stack([((embedded @ basis) ** 2).sum(axis=1) for basis in bases])
+        return np.asarray(-np.log(np.maximum(1 - removed, 1e-12)) / 2)
 
 
 def _principal_axes(centred: Array, count: int) -> Array:
@@ -62,10 +73,3 @@ def _basis(rows: Array, width: float) -> Array:
     ridges = RIDGE * len(rows) * np.geomspace(1, 1e4, 1000)[:, None]
     removed = 1 - (ridges / (values**2 + ridges)) ** 2
     return np.asarray(directions.T * np.sqrt(removed[np.argmax(removed.sum(axis=1) <= width)]))
-
-
-def _scores(mean: Array, projection: Array, bases: list[Array], rows: Array) -> Array:
-    """Minus the logarithm of each class's residual."""
-    embedded = _embedded((rows - mean) @ projection)
-    removed = np.column_stack([((embedded @ basis) ** 2).sum(axis=1) for basis in bases])
-    return -np.log(np.maximum(1 - removed, 1e-12)) / 2

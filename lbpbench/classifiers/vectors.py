@@ -1,46 +1,44 @@
 """The base of classifiers that take each view as one plain vector."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from lbpbench.classifiers.base import Classifier, Examples, Model
+from lbpbench.classifiers.base import Classifier, Examples
+from lbpbench.classifiers.directions import Scale, scales
 from lbpbench.core.arrays import Array
-from lbpbench.core.features import Features
+from lbpbench.core.features import Features, State
 
 Transform = Literal["none", "sqrt"]
-Scorer = Callable[[Array], Array]
 
 
-class Vectoriser:
-    """Histograms, then the directional vectors, each kind with its histogram's total variance."""
+def direction_gains(training: Features, transform: Transform) -> Array:
+    """What gives each kind of directional vector its histogram's total variance."""
+    parts, gains = scales(training), []
+    if any(scale.directions.size for scale in parts):
+        edges = np.cumsum([scale.values.shape[1] for scale in parts])
+        variances = np.split(_histograms(parts, transform).var(axis=0), edges)
+        for scale, variance in zip(parts, variances, strict=False):
+            for vectors in scale.directions.swapaxes(0, 1):
+                varies = np.ptp(vectors, axis=0).any()
+                gains.append(np.sqrt(variance.sum() / vectors.var(axis=0).sum()) if varies else 0)
+    return np.array(gains, float)
 
-    def __init__(self, training: Features, transform: Transform) -> None:
-        self.transform = transform
-        self.gains: list[tuple[int, int, float]] = []
-        if any(block.directions.size for block in training.blocks):
-            edges = np.cumsum([block.values.shape[1] for block in training.blocks])
-            variances = np.split(self._histograms(training).var(axis=0), edges)
-            for scale, block in enumerate(training.blocks):
-                for kind, vectors in enumerate(block.directions.swapaxes(0, 1)):
-                    varies = np.ptp(vectors, axis=0).any()
-                    ratio = variances[scale].sum() / vectors.var(axis=0).sum() if varies else 0
-                    self.gains.append((scale, kind, np.sqrt(ratio)))
 
-    def __call__(self, features: Features) -> Array:
-        histograms = self._histograms(features)
-        vectors = [features.blocks[s].directions[:, kind] * gain for s, kind, gain in self.gains]
-        return np.hstack([histograms, *vectors]) if vectors else histograms
+def as_vectors(features: Features, transform: Transform, gains: Array) -> Array:
+    """The histograms, then the directional vectors."""
+    parts = scales(features)
+    kinds = [vectors for scale in parts for vectors in scale.directions.swapaxes(0, 1)]
+    scaled = [vectors * gain for vectors, gain in zip(kinds, gains, strict=True)]
+    histograms = _histograms(parts, transform)
+    return np.hstack([histograms, *scaled]) if scaled else histograms
 
-    def _histograms(self, features: Features) -> Array:
-        values = np.hstack([block.values for block in features.blocks], dtype=float)
-        if self.transform == "sqrt":
-            return unit_length(np.sqrt(values, out=values))
-        return values
+
+def _histograms(parts: list[Scale], transform: Transform) -> Array:
+    values = np.hstack([scale.values for scale in parts], dtype=float)
+    return unit_length(np.sqrt(values, out=values)) if transform == "sqrt" else values
 
 
 def unit_length(rows: Array) -> Array:
@@ -54,19 +52,19 @@ class VectorClassifier(Classifier):
     transform: Transform = Field("none", description="sqrt: square roots, then unit length")
 
     @abstractmethod
-    def fit_vectors(self, vectors: Array, training: Examples) -> tuple[Scorer, dict[str, Any]]:
-        """A function from rows to class scores, and any choices made by validation."""
+    def fit_vectors(self, vectors: Array, training: Examples) -> State: ...
+
+    @abstractmethod
+    def score_vectors(self, state: State, vectors: Array) -> Array: ...
 
     @property
     def needs_histograms(self) -> bool:
         return self.transform == "sqrt"
 
-    def fit(self, training: Examples) -> Model:
-        self.admit(training.features)
-        vectoriser = Vectoriser(training.features, self.transform)
-        scorer, choices = self.fit_vectors(vectoriser(training.features), training)
-        return Model(partial(self._scores, scorer, vectoriser), choices)
+    def fit(self, training: Examples) -> State:
+        gains = direction_gains(training.features, self.transform)
+        vectors = as_vectors(training.features, self.transform, gains)
+        return {"gains": gains} | self.fit_vectors(vectors, training)
 
-    def _scores(self, scorer: Scorer, vectoriser: Vectoriser, features: Features) -> Array:
-        self.admit(features)
-        return scorer(vectoriser(features))
+    def score(self, state: State, features: Features) -> Array:
+        return self.score_vectors(state, as_vectors(features, self.transform, state["gains"]))

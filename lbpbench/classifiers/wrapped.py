@@ -3,16 +3,15 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import BeforeValidator, Field, create_model
 
 from lbpbench.classifiers.base import Examples
-from lbpbench.classifiers.linear import estimator_scores
-from lbpbench.classifiers.vectors import Scorer, VectorClassifier
+from lbpbench.classifiers.vectors import VectorClassifier
 from lbpbench.core.arrays import Array
+from lbpbench.core.features import State
 from lbpbench.errors import UserError, failure
 
 
@@ -21,7 +20,7 @@ class _Wrapped(VectorClassifier):
     prototype: ClassVar[Any]
     identity: ClassVar[str]  # of the prototype, with the parameters that are no fields
 
-    def fit_vectors(self, vectors: Array, training: Examples) -> tuple[Scorer, dict[str, Any]]:
+    def fit_vectors(self, vectors: Array, training: Examples) -> State:
         from sklearn.base import clone
 
         given = {key: getattr(self, key) for key in self.parameters() if key != "transform"}
@@ -30,18 +29,36 @@ class _Wrapped(VectorClassifier):
             # An unseeded estimator would give another figure on each run.
             unset = [key for key, value in estimator.get_params().items() if value is None]
             estimator.set_params(**{key: 0 for key in unset if key.endswith("random_state")})
-            return partial(self._score, estimator.fit(vectors, training.row_labels)), {}
+            held = np.empty((), object)  # the one kind of state that is no plain array
+            held[()] = estimator.fit(vectors, training.row_labels)
+            return {"estimator": held}
 
-    def _score(self, estimator: Any, rows: Array) -> Array:
+    def score_vectors(self, state: State, vectors: Array) -> Array:
         with self._explained():
-            return estimator_scores(estimator, rows)
+            return estimator_scores(state["estimator"].item(), vectors)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise UserError(f"{self.name} failed: {failure(error)}") from error
+
+
+def estimator_scores(estimator: Any, rows: Array) -> Array:
+    """Scores from any scikit-learn classifier, such that the best is what it would predict."""
+    predicted = np.eye(len(estimator.classes_), dtype=bool)[estimator.predict(rows)]
+    method = getattr(estimator, "decision_function", None) or getattr(
+        estimator, "predict_proba", None
+    )
+    scores = np.array(method(rows) if method else predicted, float)
+    if scores.ndim == 1:
+        scores = np.column_stack([-scores, scores])
+    if scores.shape != predicted.shape:
+        return predicted.astype(float)
+    overruled = scores.argmax(axis=1) != predicted.argmax(axis=1)
+    best = scores.max(axis=1, keepdims=True)
+    return np.where(predicted & overruled[:, None], best + 1e-9 * (1 + abs(best)), scores)
 
 
 def _typed(value: Any) -> Any:
@@ -73,7 +90,8 @@ def wrap(estimator: Any) -> type[VectorClassifier]:
     """A classifier whose parameters are the estimator's plain ones."""
     if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
         raise UserError(
-            "register takes a VectorDescriptor, a Neighbourhood or a scikit-learn classifier."
+            "register takes a subclass of Pattern, VectorDescriptor, Neighbourhood or Mapping, "
+            "or a scikit-learn classifier."
         )
     fields: dict[str, Any] = {
         key: (Annotated[Any, BeforeValidator(_typed)], Field(value))

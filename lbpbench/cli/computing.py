@@ -6,7 +6,7 @@ import click
 
 from lbpbench.cli import options, printing
 from lbpbench.cli.overwriting import protect
-from lbpbench.errors import UserError, naming
+from lbpbench.errors import UserError
 
 if TYPE_CHECKING:
     from lbpbench.config.experiment import Experiment
@@ -117,7 +117,8 @@ def predict(config: str, images: tuple[str, ...], **given: Any) -> None:
 
 @click.command()
 @click.argument("image")
-@click.option("--descriptor", default="lbp", metavar="NAME", help="The descriptor [lbp].")
+@click.option("--descriptor", metavar="NAME", help="The descriptor [the one that run uses].")
+@click.option("--mask", metavar="FILE", help="Count only the pixels inside this mask.")
 @click.option(
     "--set", "overrides", metavar="KEY=VALUE", multiple=True, help="One of its parameters."
 )
@@ -126,28 +127,24 @@ def predict(config: str, images: tuple[str, ...], **given: Any) -> None:
 )
 @options.plugin
 @options.folders
-def show(image: str, descriptor: str, output: str | None, **given: Any) -> None:
-    """Draw an image, the neighbourhood, the code map and the histogram."""
+def show(
+    image: str, descriptor: str | None, mask: str | None, output: str | None, **given: Any
+) -> None:
+    """Draw an image, the neighbourhood, the code maps and the histogram."""
     from pathlib import Path
 
-    from lbpbench import kernels
-    from lbpbench.api import plane_of
-    from lbpbench.config.experiment import load
     from lbpbench.core.files import writing
-    from lbpbench.report.figures.picture import picture
+    from lbpbench.workflows.show import descriptor_named, draw
+    from lbpbench.workflows.workspace import Workspace
 
     options.load_plugins(given)
-    kernels.store = options.places(given).cache / "kernels"
-    overrides = [f"descriptor.{item.removeprefix('descriptor.')}" for item in given["overrides"]]
-    config = {"dataset": {"path": "."}, "descriptor": descriptor}
-    method = load(config, overrides).cells[0].methods[0].descriptor
+    method = descriptor_named(descriptor, given["overrides"])
     target = Path(output or f"{Path(image).stem}-{method.name}.png")
     protect(target, [image], picture=True)
     if target.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise UserError(f"--output: {target} must end in .png, .pdf or .svg.")
-    plane = plane_of(image)
-    with naming(image):
-        content = picture(plane, Path(image).name, method, target.suffix.lower()[1:])
+    with Workspace(options.places(given)):
+        content = draw(image, mask, method, target.suffix.lower()[1:])
     with writing(target) as file:
         file.write(content)
     printing.print_lines([f"Wrote {target}"])

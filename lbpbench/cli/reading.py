@@ -22,9 +22,7 @@ def _stored(names: tuple[str, ...], given: options.Given) -> Iterator[list[list[
     runs, damage = find_runs(names, options.places(given).results)
     if not (runs := [run for run in runs if run.results]):
         raise UserError("\n".join(damage))
-    read = [
-        path for run in runs for path in (run.manifest["origin"], *run.manifest.get("lists", ()))
-    ]
+    read = [path for run in runs for path in (run.manifest.origin, *run.manifest.lists)]
     protect(given["output"], [*names, *read])
     try:
         yield [runs] if given["combine"] else [[run] for run in runs]

@@ -11,7 +11,7 @@ from typing import Any
 
 from lbpbench.classifiers.base import Classifier
 from lbpbench.core import registry
-from lbpbench.core.component import Component, UnknownParameter
+from lbpbench.core.component import Component
 from lbpbench.core.dataset import Dataset
 from lbpbench.core.registry import KINDS
 from lbpbench.datasets.base import Source
@@ -88,7 +88,7 @@ class Builder:
         """`forced` are the keys given with --set, which beat even a cell's own parameters."""
         self.settings, self.grid, self.forced, self.folder = settings, grid, forced, folder
         self.built: dict[str, Any] = {}
-        self.refusals: dict[str, UnknownParameter] = {}
+        self.lacking: dict[str, tuple[type[Component], Settings]] = {}
         self.accepted: set[str] = set()
 
     def cell(self, point: Settings) -> Cell:
@@ -104,16 +104,19 @@ class Builder:
 
     def check_all_used(self) -> None:
         """A parameter set for the whole config goes to the cells that have it, but some must."""
-        for key, refusal in self.refusals.items():
-            if key not in self.accepted:
-                raise refusal
+        for key in self.lacking.keys() - self.accepted:
+            base, settings = self.lacking[key]
+            base.build(settings)  # which refuses it, with the nearest valid spelling
 
     def _lacks(self, point: Settings, axis: str) -> bool:
-        try:
-            self._component(axis.partition(".")[0], point | {axis: self.grid[axis][0]})
-        except UserError as error:
-            return isinstance(error, UnknownParameter)
-        return False
+        """Whether this extra cell has no such parameter."""
+        kind, _, parameter = axis.partition(".")
+        shown, built = self._component(kind, point)
+        if kind == "dataset":
+            return not Source.takes(built.spec, parameter)
+        if kind == "protocol":
+            return "name" in shown and not Protocol.takes(shown, parameter)
+        return not any(component.takes(component.spec, parameter) for component, _ in built)
 
     def _component(self, kind: str, point: Settings) -> tuple[dict[str, Any], Any]:
         """Its settings as a table shows them, and what they build."""
@@ -130,55 +133,58 @@ class Builder:
             dotted = shared | _parameters(kind, own)
             given = {k: v for k, v in written.items() if k.casefold() not in dotted} | dotted
             optional = shared.keys() - _parameters(kind, own).keys()
-            self.built[memo] = self._build(kind, given, optional, own)
+            if kind == "dataset":
+                self.built[memo] = self._dataset(given, optional, own)
+            elif kind == "protocol":
+                self.built[memo] = self._protocol(given, optional), None
+            else:
+                self.built[memo] = self._methods(kind, given, optional)
         shown, component = self.built[memo]
         return shown, component
 
-    def _build(
-        self, kind: str, given: Settings, optional: set[str], own: Settings
-    ) -> tuple[Settings, Any]:
-        if kind == "dataset":
-            if not given:
-                raise UserError("dataset: is missing. Name one, or write dataset: {path: photos}.")
-            place = {"path": absolute(given["path"], self.folder)} if "path" in given else {}
-            source, used = self._lenient(Source, {"name": "own"} | given | place, optional)
-            # A grid may list folders of one name, so there each goes by its path.
-            hidden = {"name", "problem"} | (set() if own else {"path", "columns"})
-            shown = {key: given[key] for key in used if key not in hidden}
-            by_path = source.name == "own" and "dataset.path" not in own and "path" in shown
-            name = str(shown.pop("path")) if by_path else source.title
-            return {"name": name} | shown, source
-        if kind == "protocol":
-            if "name" not in given:  # the dataset will say which
-                self.accepted.update(f"protocol.{key}" for key in optional)
-                return given, None
-            protocol, used = self._lenient(Protocol, given, optional)
-            return used | {"name": protocol.name}, None
+    def _dataset(
+        self, given: Settings, optional: set[str], own: Settings
+    ) -> tuple[Settings, Source]:
+        if not given:
+            raise UserError("dataset: is missing. Name one, or write dataset: {path: photos}.")
+        place = {"path": absolute(given["path"], self.folder)} if "path" in given else {}
+        used = self._fitting(Source, {"name": "own"} | given | place, optional)
+        source = Source.build(used)
+        # A grid may list folders of one name, so there each goes by its path.
+        hidden = {"name", "problem"} | (set() if own else {"path", "columns"})
+        shown = {key: given[key] for key in used if key not in hidden}
+        by_path = source.name == "own" and "dataset.path" not in own and "path" in shown
+        return {"name": str(shown.pop("path")) if by_path else source.title} | shown, source
+
+    def _protocol(self, given: Settings, optional: set[str]) -> Settings:
+        if "name" not in given:  # the dataset will say which
+            self.accepted.update(f"protocol.{key}" for key in optional)
+            return given
+        used = self._fitting(Protocol, given, optional)
+        return used | {"name": Protocol.build(used).name}
+
+    def _methods(
+        self, kind: str, given: Settings, optional: set[str]
+    ) -> tuple[Settings, list[Any]]:
+        """The descriptor or the classifier; or each candidate, with what it was picked as."""
         if "choose" not in given:
             given |= {"name": registry.find(kind, given.get("name", registry.RECIPE[kind])).name}
         base = Descriptor if kind == "descriptor" else Classifier
         options, unused = [], set(optional)
         for settings, picks in _candidates(kind, given):
-            component, used = self._lenient(base, settings, optional)
-            options.append((component, picks))
+            used = self._fitting(base, settings, optional)
+            options.append((base.build(used), picks))
             unused -= used.keys()
         spelt = {key.casefold(): key for key in options[0][0].parameters()}
         return {spelt.get(k.casefold(), k): v for k, v in given.items() if k not in unused}, options
 
-    def _lenient(
-        self, base: type[Component], given: Settings, optional: set[str]
-    ) -> tuple[Any, Settings]:
-        """The component, and the settings left once those that it lacks and may lack are gone."""
-        try:
-            component = base.build(given)
-        except UnknownParameter as refusal:
-            parameter = refusal.key.partition(".")[2]
-            if parameter not in optional & given.keys():
-                raise
-            self.refusals[refusal.key] = refusal
-            return self._lenient(base, {k: v for k, v in given.items() if k != parameter}, optional)
-        self.accepted.update(f"{base.kind}.{key}" for key in optional & given.keys())
-        return component, given
+    def _fitting(self, base: type[Component], given: Settings, optional: set[str]) -> Settings:
+        """Without the optional parameters that the component does not have."""
+        lacking = {key for key in optional & given.keys() if not base.takes(given, key)}
+        used = {key: value for key, value in given.items() if key not in lacking}
+        self.lacking |= {f"{base.kind}.{key}": (base, used | {key: given[key]}) for key in lacking}
+        self.accepted.update(f"{base.kind}.{key}" for key in optional & used.keys())
+        return used
 
 
 def _parameters(kind: str, settings: Settings) -> Settings:

@@ -157,7 +157,7 @@ def _override(override: str, settings: Settings, grid: Settings) -> str:
     key, is_axis = key.casefold().removeprefix("grid."), key.casefold().startswith("grid.")
     with naming(f"--set {override}"):
         _keyed({key: typed}, "a config", KINDS if is_axis else [k for k in KEYS if k != "grid"])
-        literal = key in ("dataset.label", "dataset.group", "dataset.path", "title")
+        literal = key in ("dataset.label", "dataset.group", "dataset.path", "dataset.mask", "title")
         quoted = re.fullmatch(r"'[^']*'|\"[^\"]*\"", typed)
         value: Any = typed[1:-1] if quoted else typed
         if typed.startswith(("[", "{")) and not literal:

@@ -1,4 +1,4 @@
-"""The user's own descriptors, neighbourhoods and classifiers."""
+"""The user's own methods."""
 
 import hashlib
 import inspect
@@ -27,7 +27,7 @@ _loading = threading.Lock()
 
 
 def register(name: str) -> Callable[[T], T]:
-    """Name a `VectorDescriptor` or `Neighbourhood` class, or a scikit-learn classifier."""
+    """Name a descriptor, neighbourhood or mapping class, or a scikit-learn classifier."""
 
     def add(method: T) -> T:
         caller = inspect.stack(0)[1].frame.f_globals
@@ -103,7 +103,7 @@ def _execute(path: Path, code: bytes) -> None:
     setting, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         exec(compile(code, path, "exec"), vars(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         del loaded[path]
         raise UserError(f"The plugin {path} failed: {failure(error, str(path))}") from error
     finally:

@@ -90,6 +90,8 @@ def parse(source: bytes | str) -> Any:
             problem = _BACKSLASHES
         elif error.problem_mark and "\xa0" in (error.problem_mark.buffer or ""):
             problem += " The file has no-break spaces, as pasted text may; type ordinary ones."
+        elif "block mapping" in problem or "flow mapping" in problem:
+            problem += " Check the indent, and put text with { or [ in single quotes."
         elif "alias" in problem or "mapping values" in problem:
             problem += " Check the indent, and put text with * or a colon in single quotes."
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""

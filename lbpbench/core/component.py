@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from lbpbench.core import registry
-from lbpbench.core.hashing import digest, source_digest, version
+from lbpbench.core.hashing import digest, module_digest, version
 from lbpbench.errors import UserError, suggestion
 
 # pydantic completes a class on its first use, which some of its versions cannot do in two threads.
@@ -31,8 +31,8 @@ class Component(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     kind: ClassVar[str]
-    sources: ClassVar[tuple[str, ...]] = ()  # the parts of this package that decide its results
-    libraries: ClassVar[dict[str, str]] = {}  # module -> distribution, for those that do so too
+    libraries: ClassVar[dict[str, str]] = {}  # module -> distribution, if it decides the results
+    fixed: ClassVar[tuple[str, ...]] = ()  # inherited fields that are no parameters of this one
 
     name: str = ""
 
@@ -46,13 +46,29 @@ class Component(BaseModel):
         chosen: type[Self] = entry.load()
         try:
             with _building:
+                if chosen.__abstractmethods__:
+                    missing = " and ".join(sorted(chosen.__abstractmethods__))
+                    raise UserError(f"{cls.kind}: {entry.name} must define the method {missing}.")
                 return chosen(name=entry.name, **chosen.arrange(entry.name, entry.preset | given))
         except ValidationError as error:
             raise UserError(_explain(chosen, error.errors()[0])) from None
 
     @classmethod
     def parameters(cls) -> list[str]:
-        return [key for key in cls.model_fields if key != "name"]
+        return [key for key in cls.model_fields if key not in ("name", *cls.fixed)]
+
+    @classmethod
+    def keys(cls, given: dict[str, Any]) -> list[str]:
+        """All that may be set beside these settings."""
+        return cls.parameters()
+
+    @classmethod
+    def takes(cls, settings: dict[str, Any], key: str) -> bool:
+        """Whether the component that these settings name has this parameter."""
+        entry = registry.find(cls.kind, settings.get("name"))
+        return registry.plain(key) in map(
+            registry.plain, entry.load().keys(entry.preset | settings)
+        )
 
     @classmethod
     def arrange(cls, name: str, given: dict[str, Any]) -> dict[str, Any]:
@@ -60,13 +76,17 @@ class Component(BaseModel):
         declared = {registry.plain(key): key for key in cls.parameters()}
         arranged = {}
         for key, value in given.items():
-            field = key if key in cls.model_fields else declared.get(registry.plain(key))
+            field = key if key in declared.values() else declared.get(registry.plain(key))
             if field is None:
                 raise UnknownParameter(cls.kind, name, key, cls.parameters())
             choices = {registry.plain(choice): choice for choice in _choices(cls, field)}
             is_word = isinstance(value, str)
             arranged[field] = choices.get(registry.plain(value), value) if is_word else value
         return arranged
+
+    def idle(self) -> list[str]:
+        """The parameters that change nothing, given the others."""
+        return []
 
     def prepare(self) -> None:
         """Load what it needs, once, before there are several workers to do so."""
@@ -76,14 +96,20 @@ class Component(BaseModel):
     @cached_property
     def spec(self) -> dict[str, Any]:
         """The name and every parameter, defaults included."""
-        return self.model_dump(mode="json")
+        return self.model_dump(mode="json", exclude=set(self.fixed))
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes whenever this component might give another result."""
-        plugin = registry.find(self.kind, self.name).fingerprint
+        return digest(self.spec, self.code_fingerprint)
+
+    @cached_property
+    def code_fingerprint(self) -> str:
+        """The part of it that no parameter changes: its own code, any plugin's, and libraries."""
+        modules = {kind.__module__ for kind in type(self).__mro__}
+        own = module_digest(*sorted(name for name in modules if name.startswith("lbpbench.")))
         versions = [version(library) for library in ("numpy", *self.libraries.values())]
-        return digest(self.spec, source_digest("core/features.py", *self.sources), plugin, versions)
+        return digest(own, registry.find(self.kind, self.name).fingerprint, versions)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker builds it again by name: a plugin's class may have no importable address.

@@ -8,6 +8,23 @@ from pathlib import Path
 import numpy as np
 
 from lbpbench.core.arrays import Array
+from lbpbench.core.hashing import digest
+
+
+@dataclass(frozen=True)
+class Input:
+    """All that decides the image that descriptors get."""
+
+    path: Path
+    mask: "Input | None" = None
+    digest: str = ""  # SHA-256 of the file; empty if it is not yet known, or cannot be read
+    size: int = 0  # of the file, in bytes
+
+    @cached_property
+    def key(self) -> str:
+        """Its name in the cache. A file that cannot be read has one of its own, never stored."""
+        own = self.digest or digest(str(self.path))
+        return digest(own, self.mask.key) if self.mask else own
 
 
 @dataclass(frozen=True)
@@ -15,12 +32,18 @@ class Sample:
     """One image of a dataset."""
 
     name: str  # relative to the dataset's folder, in Unicode NFC, written with /
-    path: Path
+    input: Input
     label: str
     group: str | None = None
     sides: tuple[str, ...] = ()  # in each of the dataset's own splits: train, test, val or none
-    digest: str = ""  # SHA-256 of the file
-    size: int = 0  # of the file, in bytes
+
+    @property
+    def path(self) -> Path:
+        return self.input.path
+
+    @property
+    def digest(self) -> str:
+        return self.input.digest
 
 
 @dataclass(frozen=True)

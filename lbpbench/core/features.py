@@ -1,8 +1,9 @@
 """What descriptors give and classifiers take."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,61 +12,48 @@ from lbpbench.errors import UserError
 
 UNEVEN = "A descriptor must give vectors of one length, whatever the image."
 
+State = dict[str, Array]
+"""What a descriptor or a classifier learnt from training images, as named arrays."""
+
 
 @dataclass(frozen=True)
 class Block:
-    """The features of one scale. Each array has a row for each view."""
+    """One part of the features, such as a scale's histogram. It has a row for each view."""
 
     values: Array  # rows x bins
     pixels: Array  # rows: how many pixels the values were counted over
-    directions: Array  # rows x kinds x P: LBPF's and ALBPF's vectors; no kinds otherwise
+    tags: Mapping[str, Any] = field(default_factory=dict)  # how a classifier is to take it
 
     @classmethod
-    def single(cls, values: Array, pixels: float, directions: Array | None = None) -> "Block":
-        vectors = np.empty((1, 0, 0)) if directions is None else directions[None]
-        return cls(values[None], np.array([float(pixels)]), vectors)
-
-    @classmethod
-    def histogram(cls, counts: Array) -> "Block":
-        total = counts.sum()
-        return cls.single(counts / total, total)
+    def single(cls, values: Array, pixels: float) -> "Block":
+        return cls(values[None], np.array([float(pixels)]))
 
     @classmethod
     def join(cls, blocks: Sequence["Block"]) -> "Block":
         if len({block.values.shape[1] for block in blocks}) > 1:
             raise UserError(UNEVEN)
-        return cls(*map(np.concatenate, zip(*(block.arrays for block in blocks), strict=True)))
-
-    @property
-    def arrays(self) -> tuple[Array, Array, Array]:
-        return self.values, self.pixels, self.directions
+        values, pixels = [b.values for b in blocks], [b.pixels for b in blocks]
+        return cls(np.concatenate(values), np.concatenate(pixels), blocks[0].tags)
 
     def take(self, rows: Array) -> "Block":
-        return Block(*(array[rows] for array in self.arrays))
+        return Block(self.values[rows], self.pixels[rows], self.tags)
 
 
-@dataclass(frozen=True)
-class Weighting:
-    """How directional vectors weigh a histogram distance: by 1 + c1 - c1 exp(-d / c2) each."""
-
-    c1: float = 1.0
-    c2: float = 1.0
-    best_rotation: bool = False
+Blocks = dict[str, Block]
 
 
 @dataclass(frozen=True)
 class Features:
-    """A block for each scale. An image has one row for each of its views, and they are adjacent."""
+    """Named blocks. An image has one row for each of its views, and they are adjacent."""
 
-    blocks: tuple[Block, ...]
+    blocks: Blocks
     views: Array  # images: how many rows each has
-    weighting: Weighting = field(default_factory=Weighting)
 
     @classmethod
-    def of(cls, images: Sequence[Sequence[Block]]) -> "Features":
+    def of(cls, images: Sequence[Blocks]) -> "Features":
         """Gather the blocks of single images."""
-        views = np.array([len(blocks[0].values) for blocks in images])
-        return cls(tuple(map(Block.join, zip(*images, strict=True))), views)
+        views = np.array([len(next(iter(blocks.values())).values) for blocks in images])
+        return cls({name: Block.join([each[name] for each in images]) for name in images[0]}, views)
 
     @cached_property
     def starts(self) -> Array:
@@ -75,12 +63,11 @@ class Features:
     @property
     def length(self) -> int:
         """How many numbers describe one view."""
-        return sum(block.values[0].size + block.directions[0].size for block in self.blocks)
+        return sum(block.values.shape[1] for block in self.blocks.values())
 
     def matrix(self) -> Array:
-        """Rows x length: the scales' values, then their directional vectors."""
-        vectors = [b.directions.reshape(len(b.values), b.directions[0].size) for b in self.blocks]
-        return np.hstack([*(block.values for block in self.blocks), *vectors], dtype=float)
+        """Rows x length: the blocks side by side."""
+        return np.hstack([block.values for block in self.blocks.values()], dtype=float)
 
     def rows(self, images: Array) -> Array:
         views = self.views[images]
@@ -90,8 +77,7 @@ class Features:
 
     def take(self, images: Array) -> "Features":
         rows = self.rows(images)
-        blocks = tuple(block.take(rows) for block in self.blocks)
-        return replace(self, blocks=blocks, views=self.views[images])
+        return Features({name: b.take(rows) for name, b in self.blocks.items()}, self.views[images])
 
     def mean_over_views(self, rows: Array) -> Array:
         """One row for each image, from one for each view."""

@@ -11,10 +11,6 @@ def _place(given: PathLike | None, variable: str, default: PathLike) -> Path:
     return Path(given or os.environ.get(variable) or default).expanduser().absolute()
 
 
-def default_cache() -> Path:
-    return Places.resolve().cache
-
-
 @dataclass(frozen=True)
 class Places:
     data: Path

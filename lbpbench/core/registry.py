@@ -26,10 +26,11 @@ def _entries(*entries: Entry) -> dict[str, Entry]:
     return {entry.name: entry for entry in entries}
 
 
-KINDS = ("dataset", "protocol", "descriptor", "classifier")
+DATA_KINDS, METHOD_KINDS = ("dataset", "protocol"), ("descriptor", "classifier")
+KINDS = (*DATA_KINDS, *METHOD_KINDS)
 """What a cell is made of."""
 
-_SIGNS = "descriptors.patterns:LocalBinaryPattern"
+_SIGNS = "descriptors.lbp.signs:LocalBinaryPattern"
 
 ENTRIES = {
     "dataset": _entries(
@@ -55,25 +56,32 @@ ENTRIES = {
         Entry("slbp", _SIGNS, {"mapping": "none", "neighbourhood": "spiral"}),
         Entry("sulbp", _SIGNS, {"mapping": "u2", "neighbourhood": "spiral"}),
         Entry("lbp-riu2", _SIGNS),
-        Entry("var", "descriptors.variance:Variance"),
-        Entry("lbp-var", "descriptors.variance:PatternAndVariance"),
-        Entry("albp", "descriptors.adaptive:AdaptivePattern"),
-        Entry("lbpf", "descriptors.adaptive:PatternWithDirections"),
-        Entry("albpf", "descriptors.adaptive:AdaptivePatternWithDirections"),
+        Entry("var", "descriptors.lbp.variance:Variance"),
+        Entry("lbp-var", "descriptors.lbp.variance:PatternAndVariance"),
+        Entry("albp", "descriptors.lbp.adaptive:AdaptivePattern"),
+        Entry("lbpf", "descriptors.lbp.adaptive:PatternWithDirections"),
+        Entry("albpf", "descriptors.lbp.adaptive:AdaptivePatternWithDirections"),
         Entry("mr8", "descriptors.mr8:MaximumResponse"),
-        Entry("clbp", "descriptors.patterns:CompletedPattern"),
-        Entry("ltp", "descriptors.patterns:LocalTernaryPattern"),
-        Entry("lbpv", "descriptors.variance:VarianceWeightedPattern"),
-        Entry("lbp-hf", "descriptors.patterns:HistogramFourier"),
-        Entry("mrelbp", "descriptors.mrelbp:MedianRobustPattern"),
-        Entry("multiview-clbp", "descriptors.multiview:MultiviewPattern"),
+        Entry("clbp", "descriptors.lbp.completed:CompletedPattern"),
+        Entry("ltp", "descriptors.lbp.ternary:LocalTernaryPattern"),
+        Entry("lbpv", "descriptors.lbp.variance:VarianceWeightedPattern"),
+        Entry("lbp-hf", "descriptors.lbp.fourier:HistogramFourier"),
+        Entry("mrelbp", "descriptors.lbp.mrelbp:MedianRobustPattern"),
+        Entry("multiview-clbp", "descriptors.lbp.multiview:MultiviewPattern"),
     ),
     "neighbourhood": _entries(
-        Entry("circle", "descriptors.neighbourhoods:Circle"),
-        Entry("spiral", "descriptors.neighbourhoods:Spiral"),
-        Entry("square", "descriptors.neighbourhoods:Square"),
-        Entry("ellipse", "descriptors.neighbourhoods:Ellipse"),
-        Entry("custom", "descriptors.neighbourhoods:Custom"),
+        Entry("circle", "descriptors.lbp.neighbourhoods:Circle"),
+        Entry("spiral", "descriptors.lbp.neighbourhoods:Spiral"),
+        Entry("square", "descriptors.lbp.neighbourhoods:Square"),
+        Entry("ellipse", "descriptors.lbp.neighbourhoods:Ellipse"),
+        Entry("custom", "descriptors.lbp.neighbourhoods:Custom"),
+    ),
+    "mapping": _entries(
+        Entry("none", "descriptors.lbp.mappings:Plain"),
+        Entry("u2", "descriptors.lbp.mappings:Uniform"),
+        Entry("riu2", "descriptors.lbp.mappings:InvariantUniform"),
+        Entry("ri", "descriptors.lbp.mappings:Invariant"),
+        Entry("ones", "descriptors.lbp.mappings:Ones"),
     ),
     "classifier": _entries(
         Entry("g-test", "classifiers.gtest:GTest"),
@@ -123,3 +131,9 @@ def _load_entry_points() -> None:
             point.load()
         except Exception as error:
             raise UserError(f"The installed plugin {point.value} failed: {error!r}") from error
+
+
+def plugin_digests() -> tuple[str, ...]:
+    return tuple(
+        [e.fingerprint for kind in ENTRIES.values() for e in kind.values() if e.fingerprint]
+    )

@@ -1,10 +1,8 @@
 """What every source of images does."""
 
-import hashlib
 import logging
 import os
 import re
-import stat
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,12 +13,11 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from lbpbench.core.component import Component
-from lbpbench.core.dataset import Dataset, Sample
+from lbpbench.core.dataset import Dataset, Input, Sample
 from lbpbench.core.places import Places
 from lbpbench.datasets.files import File, image_files, natural, nfc
-from lbpbench.datasets.masks import TwoLevel
+from lbpbench.datasets.masks import MaskTemplate, TwoLevel, mask_path, without_named_masks
 from lbpbench.errors import UserError, setting, some
-from lbpbench.images.limits import MAX_BYTES
 
 
 class MissingData(UserError):
@@ -48,6 +45,9 @@ class Source(Component):
 
     path: str | None = Field(None, description="Where it is, if not in the data folder")
     group: Pattern | None = Field(None, description="A pattern that finds the group in a path")
+    mask: MaskTemplate | None = Field(
+        None, description="Each image's mask, from its folder: '{stem}.png', '../masks/{name}'"
+    )
     exclude: Annotated[
         tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
     ] = Field((), description="Files or folders to leave out, with * and ? as wildcards")
@@ -79,9 +79,12 @@ class Source(Component):
     def scan(self, places: Places, two_level: TwoLevel) -> Dataset:
         """List the images. Only `two_level` opens any."""
         root = self.root(places)
+        folder = root if root.is_dir() else root.parent
         samples, notes = self.find(root, two_level) if root.exists() else ([], [])
         if not samples:
             raise self.missing(root)
+        if self.mask:
+            samples = [replace(s, input=self.masked(s.input, folder)) for s in samples]
         if self.group:
             groups = search("group", self.group, [sample.name for sample in samples])
             samples = [replace(s, group=group) for s, group in zip(samples, groups, strict=True)]
@@ -98,7 +101,6 @@ class Source(Component):
         notes += _lookalikes("groups", {sample.group for sample in samples if sample.group})
         if self.exclude:
             notes.append(f"Without the files that match {', '.join(self.exclude)}.")
-        folder = root if root.is_dir() else root.parent
         return Dataset(self.title, folder, tuple(samples), tuple(notes), self.is_own)
 
     def lists(self, places: Places) -> list[Path]:
@@ -123,7 +125,14 @@ class Source(Component):
         return [file for file in files if file[0] not in out]
 
     def images(self, root: Path) -> list[File]:
-        return self.kept(image_files(root))
+        files = self.kept(image_files(root))
+        return without_named_masks(files, self.mask, root) if self.mask else files
+
+    def masked(self, image: Input, root: Path) -> Input:
+        """With the mask that `mask` names, unless a label file has given it one."""
+        if image.mask or not self.mask:
+            return image
+        return replace(image, mask=Input(mask_path(self.mask, image.path, root)))
 
     def excluding(self, names: Iterable[str]) -> str:
         """The setting that also leaves out these files or folders, and no namesake elsewhere."""
@@ -162,16 +171,3 @@ def search(key: str, pattern: str, names: Sequence[str]) -> list[str]:
             "Change it, or list those files under dataset.exclude."
         )
     return found
-
-
-def hashed(sample: Sample) -> Sample:
-    """With its file's digest; without one if it cannot be read, which extraction will report."""
-    try:
-        status = os.stat(sample.path)
-        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
-            return sample
-        with open(sample.path, "rb", buffering=0) as file:
-            digest = hashlib.sha256(file.read()).hexdigest()
-    except OSError:
-        return sample
-    return replace(sample, digest=digest, size=status.st_size)

@@ -10,7 +10,7 @@ from lbpbench.datasets.sides import SIDES
 from lbpbench.errors import UserError, setting, some, suggestion
 from lbpbench.images.formats import named_like_image
 
-ROLES = ("file", "label", "group", "split")
+ROLES = ("file", "label", "group", "split", "mask")
 
 FILE_WORDS = {
     start + end

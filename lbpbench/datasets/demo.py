@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lbpbench.core.dataset import Sample
+from lbpbench.core.dataset import Input, Sample
 from lbpbench.core.files import MARK, writing
 from lbpbench.core.hashing import source_digest
 from lbpbench.core.places import Places
@@ -29,7 +29,7 @@ class Demo(Source):
         return root
 
     def find(self, root: Path, two_level: TwoLevel) -> tuple[list[Sample], list[str]]:
-        samples = [Sample(name, path, path.parent.name) for name, path in self.images(root)]
+        samples = [Sample(name, Input(path), path.parent.name) for name, path in self.images(root)]
         return samples, ["A demo on crops of three CC0 photographs, not a paper's result."]
 
 

@@ -4,7 +4,7 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from lbpbench.core.dataset import Sample
+from lbpbench.core.dataset import Input, Sample
 from lbpbench.datasets.base import Source
 from lbpbench.datasets.binary import refuse_binary
 from lbpbench.datasets.columns import FILE_WORDS, LABEL_WORDS, Columns, by_role
@@ -52,9 +52,10 @@ def read_label_file(
             )
         if lines.setdefault(name, rows.lines[k]) != rows.lines[k]:
             raise UserError(f"{rows.where(k)}: {name} is listed on line {lines[name]} too.")
-        side = sides[k]
+        side, mask = sides[k], cells.get("mask", blank)[k]
+        masked = Input(file, Input(locate(path.parent, _tidy(mask))) if mask else None)
         samples.append(
-            Sample(name, file, labels[k], _words(groups[k]) or None, (side,) if side else ())
+            Sample(name, masked, labels[k], _words(groups[k]) or None, (side,) if side else ())
         )
     return samples
 
@@ -62,7 +63,7 @@ def read_label_file(
 def _admit(rows: Rows, cells: dict[str, list[str]]) -> None:
     for role, column in cells.items():
         for k, cell in enumerate(column):
-            if not cell:
+            if not cell and role != "mask":
                 raise UserError(f"{rows.where(k)}: the {role} is missing.")
             if "\n" in cell:
                 raise UserError(

@@ -1,10 +1,15 @@
-"""Telling the masks in a folder from its photos."""
+"""Finding each photo's mask, and telling the masks in a folder from its photos."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from lbpbench.datasets.files import File
+from lbpbench.errors import UserError, some
 
 TwoLevel = Callable[[Sequence[Path]], set[Path]]
 """Opens these files, and gives those that have just two or a few grey levels."""
@@ -14,6 +19,31 @@ _WORD = (
 )
 _AFFIX = re.compile(rf"[-_. ]{_WORD}(?:[-_ ]?\d+)?$|^{_WORD}[-_. ]", re.IGNORECASE)
 _FOLDER = re.compile(rf"(?<![a-z]){_WORD}(?![a-z])", re.IGNORECASE)
+
+
+def _template(text: str) -> str:
+    try:
+        mask_path(text, Path("a"), Path())
+    except (LookupError, ValueError, AttributeError):
+        raise ValueError("between { }, write stem, name, parent, folder or root.") from None
+    return text
+
+
+MaskTemplate = Annotated[str, AfterValidator(_template)]
+
+
+def mask_path(template: str, image: Path, root: Path) -> Path:
+    fields = {"stem": image.stem, "name": image.name, "parent": image.parent.name, "root": root}
+    named = template.replace("\\", "/").format(folder=os.path.relpath(image.parent, root), **fields)
+    return Path(os.path.normpath(image.parent / os.path.expanduser(named)))
+
+
+def without_named_masks(files: list[File], template: str, root: Path) -> list[File]:
+    targets = {path: mask_path(template, path, root) for _, path in files}
+    masks = {mask for path, mask in targets.items() if mask != path}
+    if orphans := [name for name, path in files if targets[path] == path and path not in masks]:
+        raise UserError(f"dataset.mask: '{template}' makes {some(orphans)} its own mask.")
+    return [file for file in files if file[1] not in masks]
 
 
 def without_masks(files: list[File], two_level: TwoLevel) -> tuple[list[File], list[str]]:

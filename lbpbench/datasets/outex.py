@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt
 
-from lbpbench.core.dataset import Sample
+from lbpbench.core.dataset import Input, Sample
 from lbpbench.core.places import Places
 from lbpbench.datasets.files import File
 from lbpbench.datasets.masks import TwoLevel
@@ -72,18 +72,20 @@ def _read_problem(folder: Path, files: dict[str, File]) -> tuple[list[Sample], l
                 raise UserError(f"{folder / side}.txt: class {number} is not in classes.txt.")
             # Copies converted to BMP often keep the lists of Sun raster files.
             if found := files.get(file) or files.get(f"{file.rpartition('.')[0]}.bmp"):
-                samples.append(Sample(*found, classes[int(number)], sides=(side,)))
+                samples.append(
+                    Sample(found[0], Input(found[1]), classes[int(number)], sides=(side,))
+                )
     return samples, completeness(samples, len(classes), expected)
 
 
 def _merged(problems: list[list[Sample]]) -> list[Sample]:
     """Each image once, with its side in every problem; twice if a problem lists it twice."""
-    sides: dict[tuple[str, Path, str, int], list[str]] = {}
+    sides: dict[tuple[str, Input, str, int], list[str]] = {}
     for number, samples in enumerate(problems):
         seen = Counter[str]()
         for sample in samples:
             seen[sample.name] += 1
-            key = sample.name, sample.path, sample.label, seen[sample.name]
+            key = sample.name, sample.input, sample.label, seen[sample.name]
             sides.setdefault(key, ["none"] * len(problems))[number] = sample.sides[0]
     return [Sample(*key[:3], sides=tuple(listed)) for key, listed in sides.items()]
 

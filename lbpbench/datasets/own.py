@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from lbpbench.core.dataset import Sample
+from lbpbench.core.dataset import Input, Sample
 from lbpbench.datasets import folders
 from lbpbench.datasets.base import Pattern, Source, search
 from lbpbench.datasets.columns import Columns
@@ -59,8 +59,8 @@ class OwnImages(Source):
         names = [name for name, _ in files]
         sides, rest = folders.sides_and_rest(self, names)
         samples = [
-            Sample(*file, "", sides=(side,) if side else ())
-            for file, side in zip(files, sides, strict=True)
+            Sample(name, Input(path), "", sides=(side,) if side else ())
+            for (name, path), side in zip(files, sides, strict=True)
         ]
         if not self.label and not any(rest) and (listed := self._listed(root, samples, two_level)):
             return listed, notes

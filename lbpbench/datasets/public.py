@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from lbpbench.core.dataset import Dataset, Sample
+from lbpbench.core.dataset import Dataset, Input, Sample
 from lbpbench.datasets.base import MissingData, Pattern, Source
 from lbpbench.datasets.downloads import DOWNLOADS
 from lbpbench.datasets.masks import TwoLevel
@@ -40,7 +40,7 @@ class PublicDataset(Source):
                 f"{root} has images outside {self.name}'s layout ({self.example}): {some(stray)}. "
                 f"Move them, or leave them out:{self.excluding(stray)}"
             )
-        samples = [Sample(name, path, name.split("/")[-depth - 1]) for name, path in files]
+        samples = [Sample(name, Input(path), name.split("/")[-depth - 1]) for name, path in files]
         return samples, completeness(samples, *self.size)
 
 

@@ -1,108 +1,107 @@
-"""The kinds of descriptor."""
+"""What every descriptor does."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, ClassVar
+from collections.abc import Iterator
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from pydantic import BeforeValidator, Field
 
 from lbpbench import kernels
 from lbpbench.core.arrays import Array
 from lbpbench.core.component import Component
-from lbpbench.core.features import Block, Features, Weighting
-from lbpbench.descriptors.plane import Plane
-from lbpbench.descriptors.ring import Ring
-from lbpbench.errors import MethodError, UserError, failure
+from lbpbench.core.features import Blocks, Features, State
+from lbpbench.core.hashing import digest
+from lbpbench.descriptors.rules.neighbours import Offsets
+from lbpbench.descriptors.shared import SharedWork
+from lbpbench.errors import UserError
+from lbpbench.images.image import Image
 
 MAX_LENGTH = 1 << 18
-
-State = list[Array]
-"""What a descriptor learnt from training images."""
-
-
-def _mean_and_deviation(value: Any) -> Any:
-    if isinstance(value, str):
-        value = value.casefold().replace(",", "/").split("/")
-    if value in (None, False, ["none"], ["no"], ["false"], ["off"]):
-        return None
-    if not isinstance(value, list | tuple) or len(value) != 2 or float(str(value[1])) <= 0:
-        raise ValueError("write a mean and a positive deviation, as in 128/20, or none.")
-    return value
-
-
-Normalise = Annotated[
-    tuple[float, float] | None,
-    BeforeValidator(_mean_and_deviation),
-    Field(description="Shift and scale each image to this mean/deviation first, or none"),
-]
 
 
 def admit_length(length: int) -> None:
     if length > MAX_LENGTH:
         raise UserError(
             f"gives {length:,} features, and the limit is {MAX_LENGTH:,}. "
-            "Use fewer points, or a shorter mapping such as u2 or riu2."
+            "Use fewer points or regions, or a shorter mapping such as u2 or riu2."
         )
+
+
+class CodeMap(NamedTuple):
+    view: int
+    scale: int
+    name: str
+    bins: Array  # each pixel's place in its scale's histogram, or -1 if it is not counted
+    border: int  # left out on each side
+
+    def placed_in(self, work: SharedWork) -> Array:
+        """Over the whole image, of which a mask may have left a part. A reduced view stays so."""
+        margins = 2 * self.border
+        if work.whole.mask is None or self.bins.shape != tuple(
+            n - margins for n in work.image.shape
+        ):
+            return self.bins
+        around = [
+            (part.start, n - part.stop)
+            for part, n in zip(work.whole.box, work.whole.shape, strict=True)
+        ]
+        return np.pad(self.bins, around, constant_values=-1)
 
 
 class Descriptor(Component):
     kind = "descriptor"
-    sources = ("descriptors", "kernels", "images")
     libraries = {"PIL.Image": "pillow"}
     has_views: ClassVar[bool] = False  # whether an image may give several rows
+    for_classifiers: ClassVar[tuple[str, ...]] = ()  # parameters that change only `tagged`
 
     @abstractmethod
-    def describe(self, plane: Plane, state: State) -> list[Block]:
-        """A block for each scale. `state` is empty unless this is a `Learner`."""
+    def describe(self, work: SharedWork, state: State) -> Blocks:
+        """The features of the work's image. `state` is empty unless it `learns`."""
+
+    @property
+    def learns(self) -> bool:
+        return False
+
+    def take_sample(self, work: SharedWork) -> Blocks:
+        """What `fit` needs of one training image."""
+        raise NotImplementedError
+
+    def fit(self, samples: Features, labels: Array) -> State:
+        raise NotImplementedError
+
+    def tagged(self, features: Features) -> Features:
+        """With what a classifier must know of each block."""
+        return features
+
+    def code_maps(self, work: SharedWork, state: State) -> Iterator[CodeMap]:
+        return iter(())
+
+    def admit(self, work: SharedWork) -> None:
+        """Refuse an image that it could not describe."""
+        work.channels("grey")
 
     def prepare(self) -> None:
         super().prepare()
         kernels.start()
 
     @property
-    def weighting(self) -> Weighting:
-        return Weighting()
-
-    @property
-    def rings(self) -> list[Ring]:
-        """The neighbourhoods, if it has any."""
+    def offsets(self) -> list[Offsets]:
+        """The neighbourhood of each scale, if it has any."""
         return []
 
-    @property
-    def border(self) -> int:
-        """How many pixels on each side cannot be counted."""
-        return max((ring.border for ring in self.rings), default=0)
+    def ignores(self) -> list[str]:
+        """Which of an image's TRAITS do not reach it."""
+        return ["colour"]
 
-    def code_map(self, plane: Plane, state: State) -> Array:
-        """The bin of each counted pixel, at the first scale."""
-        raise UserError(f"{self.name} has no code map.")
-
-
-class Learner(Descriptor):
-    """Learns a state from samples of the training images, then describes any image given it."""
-
-    @abstractmethod
-    def sample(self, plane: Plane) -> list[Block]:
-        """What `learn` needs of one image."""
-
-    @abstractmethod
-    def learn(self, samples: Features, labels: Array) -> State: ...
+    @cached_property
+    def features_fingerprint(self) -> str:
+        spec = {k: value for k, value in self.spec.items() if k not in self.for_classifiers}
+        return digest(spec, self.code_fingerprint)
 
 
-class VectorDescriptor(Descriptor):
-    """The base of a user's own descriptor: declare its parameters as fields, and write `vector`."""
+TRAITS = ("colour", "transparency")
 
-    @abstractmethod
-    def vector(self, image: Array) -> Array:
-        """From a float64 grey image, in the file's grey levels, to numbers of a fixed count."""
 
-    def describe(self, plane: Plane, state: State) -> list[Block]:
-        try:
-            values = np.array(self.vector(plane.grey()), float)
-        except Exception as error:
-            file = self.vector.__code__.co_filename
-            raise MethodError(f"{self.name} failed: {failure(error, file)}") from error
-        if values.ndim != 1 or not values.size or not np.isfinite(values).all():
-            raise UserError(f"gets no flat, finite vector from {self.name} (shape {values.shape})")
-        admit_length(len(values))
-        return [Block.single(values, plane.size)]
+def traits(image: Image) -> list[bool]:
+    return [image.is_colour, image.only_transparent]

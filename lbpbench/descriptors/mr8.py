@@ -1,47 +1,58 @@
 """The MR8 texton histogram (Varma and Zisserman 2005)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
 import numpy as np
 from pydantic import Field
 
 from lbpbench.core.arrays import Array
-from lbpbench.core.features import Block, Features
-from lbpbench.descriptors.base import Learner, Normalise, State
-from lbpbench.descriptors.plane import Plane
+from lbpbench.core.features import Block, Blocks, Features, State
+from lbpbench.descriptors.base import CodeMap, admit_length
+from lbpbench.descriptors.levels import levels
+from lbpbench.descriptors.pooling import Codes, Strip
+from lbpbench.descriptors.regions import Counting
+from lbpbench.descriptors.shared import SharedWork
 
 BORDER = 24  # the filters are 49x49
 TILE = 256  # the largest FFT
 
+Tile = tuple[int, int, Array]
+"""Its top and left among the counted pixels, and its responses: rows x columns x 8."""
 
-class MaximumResponse(Learner):
+
+class MaximumResponse(Counting):
     """The histogram of nearest textons among eight rotation-invariant filter responses."""
 
-    libraries = Learner.libraries | {"scipy.fft": "scipy", "sklearn.cluster": "scikit-learn"}
+    libraries = Counting.libraries | {"scipy.fft": "scipy", "sklearn.cluster": "scikit-learn"}
 
+    normalise: str = "0/1"
     textons: int = Field(10, ge=1, le=100, description="Textons learnt from each class")
     samples: int = Field(1000, ge=100, le=10_000, description="Pixels clustered from each image")
     seed: int = Field(0, ge=0, lt=2**32, description="For k-means")
-    normalise: Normalise = (0, 1)
 
     @property
-    def border(self) -> int:
-        return BORDER
+    def learns(self) -> bool:
+        return True
 
-    def sample(self, plane: Plane) -> list[Block]:
-        rows, columns = plane.counted(BORDER)
+    def admit(self, work: SharedWork) -> None:
+        self._counted(work)
+
+    def take_sample(self, work: SharedWork) -> Blocks:
+        counted = self._counted(work)
         # Steps of the golden ratio spread evenly, and fall in with no period of the texture.
         picks = np.sort(
-            (np.arange(self.samples) * 0.6180339887498949 % 1 * rows * columns).astype(int)
+            (np.arange(self.samples) * 0.6180339887498949 % 1 * counted.sum()).astype(int)
         )
         chosen, start = [], 0
-        for tile in self._responses(plane):
-            chosen.append(tile[picks[(picks >= start) & (picks < start + len(tile))] - start])
-            start += len(tile)
-        return [Block.single(np.concatenate(chosen, dtype=np.float32).ravel(), self.samples)]
+        for top, left, tile in self._tiles(work):
+            pixels = tile[counted[top : top + tile.shape[0], left : left + tile.shape[1]]]
+            chosen.append(pixels[picks[(picks >= start) & (picks < start + len(pixels))] - start])
+            start += len(pixels)
+        values = np.concatenate(chosen, dtype=np.float32).ravel()
+        return {"responses": Block.single(values, self.samples)}
 
-    def learn(self, samples: Features, labels: Array) -> State:
+    def fit(self, samples: Features, labels: Array) -> State:
         from sklearn.cluster import KMeans
         from threadpoolctl import threadpool_limits
 
@@ -52,33 +63,46 @@ class MaximumResponse(Learner):
             clusters = KMeans(self.textons, n_init=1, random_state=self.seed).fit(pixels)
             return np.asarray(clusters.cluster_centers_)
 
-        values = samples.blocks[0].values
+        values, classes = samples.blocks["responses"].values, np.unique(labels)
+        admit_length(len(classes) * self.textons * self.region_count)
         with threadpool_limits(1, "openmp"):  # with more, the sums depend on the thread count
-            each = [
-                textons(values[labels == k].reshape(-1, 8).astype(float)) for k in np.unique(labels)
-            ]
-        return [np.concatenate(each)]
+            each = [textons(values[labels == k].reshape(-1, 8).astype(float)) for k in classes]
+        return {"textons": np.concatenate(each)}
 
-    def describe(self, plane: Plane, state: State) -> list[Block]:
-        [textons] = state
+    def describe(self, work: SharedWork, state: State) -> Blocks:
+        counts = self._codes(work, state["textons"]).pooled(self.regions)
+        return {"textons": Block.single(self.weighed(counts / counts.sum()), counts.sum())}
+
+    def code_maps(self, work: SharedWork, state: State) -> Iterator[CodeMap]:
+        yield CodeMap(0, 0, "nearest texton", self._codes(work, state["textons"]).maps()[0], BORDER)
+
+    def _codes(self, work: SharedWork, textons: Array) -> Codes:
         # The nearest texton t has the largest 2 f.t - t.t: one product, with a 1 appended to f.
         matrix = np.vstack([2 * textons.T, -(textons**2).sum(axis=1)])
-        counts, step = np.zeros(len(textons), int), max(65536 // len(textons), 16)
-        for tile in self._responses(plane):
-            pixels = np.column_stack([tile, np.ones(len(tile))])
-            parts = [
-                (pixels[k : k + step] @ matrix).argmax(axis=1) for k in range(0, len(tile), step)
-            ]
-            counts += np.bincount(np.concatenate(parts), minlength=len(textons))
-        return [Block.histogram(counts)]
+        counted, step = self._counted(work), max(65536 // len(textons), 16)
+        bins = np.empty(counted.shape, np.uint32)
+        for top, left, tile in self._tiles(work):
+            rows, columns, _ = tile.shape
+            pixels = np.column_stack([tile.reshape(-1, 8), np.ones(rows * columns)])
+            parts = [(pixels[k : k + step] @ matrix).argmax(1) for k in range(0, len(pixels), step)]
+            bins[top : top + rows, left : left + columns] = np.concatenate(parts).reshape(rows, -1)
+        shape = counted.shape[0], counted.shape[1]
+        return Codes([len(textons)], shape, counted, lambda: [Strip(0, bins[None], {})])
 
-    def _responses(self, plane: Plane) -> Iterator[Array]:
-        """Pixels x 8, tile by tile."""
-        (rows, columns), gain = plane.counted(BORDER), plane.levels(self.normalise)[0]
-        step = TILE - 2 * BORDER
-        corners = [(y, x) for y in range(0, rows, step) for x in range(0, columns, step)]
-        tiles = (gain * plane.array[y : y + TILE, x : x + TILE].astype(float) for y, x in corners)
-        return iter(plane.shared_strips(("mr8", self.normalise), lambda: map(responses, tiles)))
+    def _counted(self, work: SharedWork) -> Array:
+        channel = work.channels("grey")["grey"]
+        counted = channel.counted(BORDER)
+        return np.ones(channel.within(BORDER), bool) if counted is None else counted
+
+    def _tiles(self, work: SharedWork) -> Iterable[Tile]:
+        channel, step = work.channels("grey")["grey"], TILE - 2 * BORDER
+        (rows, columns), gain = channel.within(BORDER), levels(work, channel, self.normalise)[0]
+        tiles = (
+            (y, x, responses(gain * channel.array[y : y + TILE, x : x + TILE].astype(float)))
+            for y in range(0, rows, step)
+            for x in range(0, columns, step)
+        )
+        return work.once((responses, gain), lambda: list(tiles)) if work.is_small else tiles
 
 
 def responses(image: Array) -> Array:
@@ -97,9 +121,9 @@ def responses(image: Array) -> Array:
     found = [
         np.max([abs(response(f)) for f in spectra[k : k + 6]], axis=0) for k in range(0, 36, 6)
     ]
-    vectors = np.stack([*found, response(spectra[36]), response(spectra[37])]).reshape(8, -1)
+    vectors = np.stack([*found, response(spectra[36]), response(spectra[37])])
     length = np.maximum(np.sqrt((vectors**2).sum(axis=0)), 1e-300)
-    return np.asarray((vectors * (np.log1p(length / 0.03) / length)).T)
+    return np.stack(vectors * (np.log1p(length / 0.03) / length), axis=-1)
 
 
 @lru_cache(maxsize=4)

@@ -1,4 +1,4 @@
-"""Features on disk, found by the digest of an image's bytes.
+"""Features on disk, found by the key of an `Input`: the digest of its bytes.
 
 A key's folder holds immutable shards, each with the features of up to a few hundred images.
 Shards are .npz files, whose checksums reveal damage, and hold no pickles.
@@ -10,73 +10,88 @@ import os
 import re
 import shutil
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from lbpbench.core.arrays import Array
-from lbpbench.core.features import UNEVEN, Block, Features
+from lbpbench.core.features import UNEVEN, Block, Features, State
 from lbpbench.core.files import MARK, writing
 from lbpbench.errors import UserError
 
 SECTIONS = ("features", "states", "kernels", "demo")
 
 
+class Stored(NamedTuple):
+    """What extraction found out about some images."""
+
+    features: Features
+    seconds: Array  # that each took
+    traits: Array  # images x TRAITS
+
+
 @dataclass(frozen=True)
 class Cache:
     folder: Path
 
-    def put(self, key: str, digests: Sequence[str], features: Features, seconds: Array) -> None:
-        arrays = [array for block in features.blocks for array in block.arrays]
+    def put(self, key: str, inputs: Sequence[str], stored: Stored) -> None:
+        blocks = stored.features.blocks
+        head = np.array(inputs, "S64"), stored.features.views, stored.seconds, stored.traits
+        arrays = [array for block in blocks.values() for array in (block.values, block.pixels)]
         path = self._entry("features", key) / f"{MARK}{os.urandom(12).hex()}.npz"
-        _write(path, [np.array(digests, "S64"), features.views, seconds, *arrays])
+        _write(path, [*head, np.array(list(blocks)), *arrays])
 
-    def missing(self, key: str, digests: Sequence[str]) -> set[str]:
-        """The images with no sound entry."""
-        wanted = set(digests)
+    def missing(self, key: str, inputs: Iterable[str]) -> set[str]:
+        """The keys of the inputs with no sound entry."""
+        wanted = set(inputs)
         for path, held, _ in self._index(key):
             if not wanted.isdisjoint(held) and _read(path):
                 wanted.difference_update(held)
         return wanted
 
-    def load(self, key: str, digests: Sequence[str]) -> tuple[Features, Array]:
-        """These images' features, and the seconds that each took."""
+    def load(self, key: str, inputs: Sequence[str]) -> Stored:
+        views, shards = self._locate(key, inputs)
+        layout, by_image, by_row = Features({}, views), list[Array](), list[Array]()
+        for path, there, here in shards:
+            if not (shard := _read(path)):
+                raise self.vanished()
+            _, shard_views, seconds, traits, names, *arrays = shard
+            by_image = _gathered(by_image, len(views), here, [seconds, traits], there)
+            rows = Features({}, shard_views).rows(there)
+            by_row = _gathered(by_row, views.sum(), layout.rows(here), arrays, rows)
+        blocks = {
+            name: Block(by_row[2 * k], by_row[2 * k + 1]) for k, name in enumerate(names.tolist())
+        }
+        return Stored(Features(blocks, views), *by_image)
+
+    def _locate(
+        self, key: str, inputs: Sequence[str]
+    ) -> tuple[Array, list[tuple[Path, Array, Array]]]:
+        """Each input's views; and for each shard, which of its images go to which places."""
         wanted: dict[str, list[int]] = {}
-        for image, digest in enumerate(digests):
-            wanted.setdefault(digest, []).append(image)
-        views, seconds, shards = np.zeros(len(digests), int), np.zeros(len(digests)), []
+        for image, name in enumerate(inputs):
+            wanted.setdefault(name, []).append(image)
+        views, shards = np.zeros(len(inputs), int), []
         for path, held, held_views in self._index(key):
-            if pairs := [(k, i) for k, digest in enumerate(held) for i in wanted.pop(digest, ())]:
+            if pairs := [(k, i) for k, name in enumerate(held) for i in wanted.pop(name, ())]:
                 there, here = np.array(pairs).T
                 views[here] = held_views[there]
                 shards.append((path, there, here))
-        whole, layout = list[Array](), Features((), views)
-        for path, there, here in shards:
-            if wanted or not (shard := _read(path)):
-                raise self.vanished()
-            _, shard_views, shard_seconds, *arrays = shard
-            whole = whole or [np.empty((views.sum(), *a.shape[1:]), a.dtype) for a in arrays]
-            if [a.shape[1:] for a in arrays] != [a.shape[1:] for a in whole]:
-                raise UserError(UNEVEN)
-            rows, shard_rows = layout.rows(here), Features((), shard_views).rows(there)
-            for target, array in zip(whole, arrays, strict=True):
-                target[rows] = array[shard_rows]
-            seconds[here] = shard_seconds[there]
-        if not whole:
+        if wanted or not shards:
             raise self.vanished()
-        return Features(
-            tuple(Block(*whole[k : k + 3]) for k in range(0, len(whole), 3)), views
-        ), seconds
+        return views, shards
 
-    def put_state(self, key: str, state: Sequence[Array]) -> None:
-        _write(self._entry("states", f"{key}.npz"), state)
+    def put_state(self, key: str, state: State) -> None:
+        _write(self._entry("states", f"{key}.npz"), [np.array(list(state)), *state.values()])
 
-    def state(self, key: str) -> list[Array]:
+    def state(self, key: str) -> State:
         """Empty if it is absent or damaged."""
-        return _read(self._entry("states", f"{key}.npz"))
+        arrays = _read(self._entry("states", f"{key}.npz"))
+        return dict(zip(arrays[0].tolist(), arrays[1:], strict=True)) if arrays else {}
 
     def size(self) -> int:
         files = (file for entry in self._entries() for file in (entry, *entry.rglob("*")))
@@ -105,6 +120,18 @@ class Cache:
 
     def vanished(self) -> UserError:
         return UserError(f"The cache at {self.folder} lost entries during the run. Run it again.")
+
+
+def _gathered(
+    whole: list[Array], size: int, here: Array, parts: list[Array], there: Array
+) -> list[Array]:
+    """With these rows of each part copied in. The first parts decide the arrays' shapes."""
+    whole = whole or [np.empty((size, *part.shape[1:]), part.dtype) for part in parts]
+    if [part.shape[1:] for part in parts] != [array.shape[1:] for array in whole]:
+        raise UserError(UNEVEN)
+    for array, part in zip(whole, parts, strict=True):
+        array[here] = part[there]
+    return whole
 
 
 def _write(path: Path, arrays: Sequence[Array]) -> None:

@@ -2,20 +2,19 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from lbpbench.core.arrays import Array
 from lbpbench.core.dataset import Sample
-from lbpbench.core.features import Block, Features
-from lbpbench.core.hashing import digest, source_digest, version
-from lbpbench.descriptors.base import Descriptor, Learner
-from lbpbench.descriptors.plane import Plane
+from lbpbench.core.features import Blocks, Features
+from lbpbench.core.hashing import digest, module_digest, version
+from lbpbench.descriptors.base import Descriptor, traits
+from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import MethodError, UserError
-from lbpbench.features.cache import Cache
-from lbpbench.images.reading import read_image
+from lbpbench.features.cache import Cache, Stored
+from lbpbench.images.inputs import open_input
 from lbpbench.parallel.progress import progress
 from lbpbench.parallel.workers import Workers
 
@@ -46,18 +45,20 @@ class Job:
     @cached_property
     def key(self) -> str:
         libraries = [version(name) for name in ("tifffile", "imagecodecs", "numba", "llvmlite")]
-        code = source_digest("features/extraction.py")
-        return digest(self.descriptor.fingerprint, libraries, code, self.state)[:32]
+        code = module_digest(__name__)
+        return digest(self.descriptor.features_fingerprint, libraries, code, self.state)[:32]
 
     def given(self, training: Sequence[Sample]) -> "Job":
         """The job that describes images when these are the training images."""
-        if not isinstance(self.descriptor, Learner):
+        if not self.descriptor.learns:
             return self
-        return Job(self.descriptor, digest(self.key, [(s.digest, s.label) for s in training])[:32])
+        return Job(
+            self.descriptor, digest(self.key, [(s.input.key, s.label) for s in training])[:32]
+        )
 
-    def load(self, cache: Cache, digests: Sequence[str]) -> tuple[Features, Array]:
-        features, seconds = cache.load(self.key, digests)
-        return replace(features, weighting=self.descriptor.weighting), seconds
+    def load(self, cache: Cache, samples: Sequence[Sample]) -> Stored:
+        stored = cache.load(self.key, [sample.input.key for sample in samples])
+        return stored._replace(features=self.descriptor.tagged(stored.features))
 
 
 def extract(
@@ -73,12 +74,12 @@ def extract(
     """
     sampling: dict[str, tuple[Job, set[str]]] = {}
     describing: dict[str, Job] = {}
-    lessons, everything = [], {sample.digest for sample in samples}
+    lessons, everything = [], {sample.input.key for sample in samples}
     for descriptor, training in needs:
         job = Job(descriptor)
         final = job.given(training)
         if final.state and final.key not in describing and not cache.state(final.state):
-            sampling.setdefault(job.key, (job, set()))[1].update(s.digest for s in training)
+            sampling.setdefault(job.key, (job, set()))[1].update(s.input.key for s in training)
             lessons.append((cache, final, training))
         describing[final.key] = final
     try:
@@ -96,38 +97,38 @@ def extract(
 
 
 def _learn(cache: Cache, job: Job, training: Sequence[Sample]) -> None:
-    assert isinstance(job.descriptor, Learner) and job.state
-    samples, _ = Job(job.descriptor).load(cache, [sample.digest for sample in training])
+    assert job.state
+    samples = Job(job.descriptor).load(cache, training).features
     numbers = {label: k for k, label in enumerate(dict.fromkeys(s.label for s in training))}
     labels = np.array([numbers[sample.label] for sample in training])
-    cache.put_state(job.state, job.descriptor.learn(samples, labels))
+    cache.put_state(job.state, job.descriptor.fit(samples, labels))
 
 
 def _fill(
     wanted: list[tuple[Job, set[str]]], samples: Sequence[Sample], cache: Cache, workers: Workers
 ) -> None:
     jobs = [job for job, _ in wanted]
-    lacking = [cache.missing(job.key, list(digests)) for job, digests in wanted]
-    distinct = {sample.digest or sample.path: sample for sample in samples}
+    lacking = [cache.missing(job.key, inputs) for job, inputs in wanted]
+    distinct = {sample.input.key: sample for sample in samples}
     work = [
-        (s, [k for k, lack in enumerate(lacking) if s.digest in lack]) for s in distinct.values()
+        (s, [k for k, lack in enumerate(lacking) if key in lack]) for key, s in distinct.items()
     ]
     batches = _batches([(sample, due) for sample, due in work if due], workers.count)
-    causes: dict[object, str] = {}
+    causes: dict[str, str] = {}
     with progress("Extracting", sum(map(len, batches)), "image") as advance:
         tasks = [(cache, jobs, batch) for batch in batches]
         for k, problems in workers.map(_describe, tasks, [job.descriptor for job in jobs]):
-            causes |= {sample.digest or sample.path: cause for sample, cause in problems}
+            causes |= {sample.input.key: cause for sample, cause in problems}
             advance(len(batches[k]))
     if causes:
-        raise BadImages([(s, cause) for s in samples if (cause := causes.get(s.digest or s.path))])
+        raise BadImages([(s, causes[s.input.key]) for s in samples if s.input.key in causes])
 
 
 def _batches(
     work: list[tuple[Sample, list[int]]], workers: int
 ) -> list[list[tuple[Sample, list[int]]]]:
     """Runs of equal length, as many as give each worker the same share."""
-    size = sum(sample.size for sample, _ in work)
+    size = sum(sample.input.size for sample, _ in work)
     least = max(len(work) / BATCH_IMAGES, size / BATCH_BYTES, 2 * workers)
     count = min(int(np.ceil(least / workers)) * workers, len(work))
     return [work[k * len(work) // count : (k + 1) * len(work) // count] for k in range(count)]
@@ -137,20 +138,21 @@ def _describe(
     cache: Cache, jobs: list[Job], batch: list[tuple[Sample, list[int]]]
 ) -> list[tuple[Sample, str]]:
     """Cache what can be computed, and return what cannot."""
-    states = [cache.state(job.state) if job.state else [] for job in jobs]
+    states = [cache.state(job.state) if job.state else {} for job in jobs]
     if any(job.state and not state for job, state in zip(jobs, states, strict=True)):
         raise cache.vanished()
     shards, problems = _Shards(cache), []
 
     def describe(sample: Sample, due: list[int]) -> None:
-        plane = open_plane(sample)
+        work = SharedWork(open_input(sample.input))
+        found = traits(work.whole)
         for k in due:
-            start, descriptor = plane.clock(), jobs[k].descriptor
-            if isinstance(descriptor, Learner) and not states[k]:
-                blocks = descriptor.sample(plane)
+            start, descriptor = work.clock(), jobs[k].descriptor
+            if descriptor.learns and not states[k]:
+                blocks = descriptor.take_sample(work)
             else:
-                blocks = descriptor.describe(plane, states[k])
-            shards.add(jobs[k].key, sample.digest, blocks, plane.clock() - start)
+                blocks = descriptor.describe(work, states[k])
+            shards.add(jobs[k].key, (sample.input.key, blocks, work.clock() - start, found))
 
     for sample, due in batch:
         try:
@@ -165,10 +167,8 @@ def _describe(
     return problems
 
 
-def open_plane(sample: Sample) -> Plane:
-    if not sample.digest and sample.path.exists() and not sample.path.is_file():
-        raise UserError("is not an ordinary file")
-    return Plane.of(read_image(sample.path, sample.digest))
+_Entry = tuple[str, Blocks, float, list[bool]]
+"""An input's key, its features, the seconds that they took, and its traits."""
 
 
 class _Shards:
@@ -176,11 +176,11 @@ class _Shards:
 
     def __init__(self, cache: Cache) -> None:
         self.cache, self.size, self.since = cache, 0, time.monotonic()
-        self.waiting: dict[str, list[tuple[str, list[Block], float]]] = {}
+        self.waiting: dict[str, list[_Entry]] = {}
 
-    def add(self, key: str, digest: str, blocks: list[Block], seconds: float) -> None:
-        self.waiting.setdefault(key, []).append((digest, blocks, seconds))
-        self.size += sum(block.values.nbytes for block in blocks)
+    def add(self, key: str, entry: _Entry) -> None:
+        self.waiting.setdefault(key, []).append(entry)
+        self.size += sum(block.values.nbytes for block in entry[1].values())
 
     @property
     def full(self) -> bool:
@@ -189,6 +189,8 @@ class _Shards:
     def write(self) -> None:
         while self.waiting:
             key, entries = self.waiting.popitem()
-            digests, images, seconds = zip(*entries, strict=True)
-            self.cache.put(key, digests, Features.of(images), np.array(seconds))
+            inputs, images, seconds, found = zip(*entries, strict=True)
+            self.cache.put(
+                key, inputs, Stored(Features.of(images), np.array(seconds), np.array(found))
+            )
         self.size, self.since = 0, time.monotonic()

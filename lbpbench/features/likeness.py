@@ -6,8 +6,9 @@ docs/methods.md gives the rule and what it finds in the public datasets.
 import numpy as np
 
 from lbpbench.core.arrays import Array
-from lbpbench.descriptors.plane import Plane
-from lbpbench.descriptors.resampling import resample
+from lbpbench.images.channel import Channel
+from lbpbench.images.image import Image
+from lbpbench.images.resampling import resample
 
 SIDE = 16  # of a sketch
 LENGTH = 600  # of a sketch as a vector, which keeps its cells within int8
@@ -17,7 +18,7 @@ def symmetries(square: Array) -> list[Array]:
     return [np.rot90(face, turns) for face in (square, square.T) for turns in range(4)]
 
 
-def sketch(image: Plane) -> Array:
+def sketch(image: Channel) -> Array:
     """The image's coarse detail, with strong edges held down so that a frame does not decide."""
     detail = _detail(resample(image.array, (SIDE + 2, SIDE + 2))).ravel().astype(float)
     held = detail / (abs(detail) + 2 * np.median(abs(detail)) + 1e-4)
@@ -25,7 +26,7 @@ def sketch(image: Plane) -> Array:
     return np.asarray(scaled.round().clip(-127, 127), np.int8)
 
 
-def same_picture(one: Plane, other: Plane) -> bool:
+def same_picture(one: Image, other: Image) -> bool:
     """Another shot of the same thing differs in tone or position; a copy, in its finest grain."""
     shortest = min(*one.shape, *other.shape)
     if shortest < 8:
@@ -40,21 +41,23 @@ def same_picture(one: Plane, other: Plane) -> bool:
     coarse = max(side // 6, 4)
     tone = resample(np.asarray(a - b, np.float32), (coarse, coarse))
     # A resizing that skips pixels moves the tone more than any compression does.
-    resized = max(one.size, other.size) > 1.2 * min(one.size, other.size)
+    areas = [rows * columns for rows, columns in (one.shape, other.shape)]
+    resized = max(areas) > 1.2 * min(areas)
     allowed = (2.2 if resized else 1.1) * detail**2
     return bool(detail > 0.998 or np.sqrt(np.mean(tone**2)) <= allowed)
 
 
-def _in_levels(one: Plane, other: Plane, side: int) -> tuple[Array, Array]:
+def _in_levels(one: Image, other: Image, side: int) -> tuple[Array, Array]:
     """Both, reduced, in the grey levels of an 8-bit file."""
-    if other.is_8_bit:
-        one, other = other, one
-    a, b = (
-        resample(x.array, (side, side)).astype(float) * x.range + x.middle for x in (one, other)
+    images = sorted((one, other), key=lambda image: image.pixels.dtype != np.uint8)
+    channels, [first, second] = (
+        list(map(Channel.of, images)),
+        (x.pixels.dtype == np.uint8 for x in images),
     )
-    if one.is_8_bit != other.is_8_bit:  # a change of depth may have any gain and offset
+    a, b = (resample(x.array, (side, side)).astype(float) * x.range + x.middle for x in channels)
+    if first != second:  # a change of depth may have any gain and offset
         b = (b - b.mean()) * a.std() / (b.std() or 1) + a.mean()
-    gain = 1 if one.is_8_bit else 255 / one.range
+    gain = 1 if first else 255 / channels[0].range
     return gain * a, gain * b
 
 

@@ -8,15 +8,18 @@ import numpy as np
 
 from lbpbench.core.arrays import Array
 from lbpbench.core.dataset import Sample
-from lbpbench.core.features import Block
-from lbpbench.core.hashing import digest, source_digest, version
-from lbpbench.descriptors.base import Descriptor, State
-from lbpbench.descriptors.plane import Plane
+from lbpbench.core.features import Block, Blocks, State
+from lbpbench.core.hashing import digest, module_digest, version
+from lbpbench.descriptors.base import Descriptor
+from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import naming
 from lbpbench.features.cache import Cache
 from lbpbench.features.copies import Pair, find_copies
-from lbpbench.features.extraction import BadImages, Job, extract, open_plane
+from lbpbench.features.extraction import BadImages, Job, extract
 from lbpbench.features.likeness import same_picture, sketch
+from lbpbench.images.channel import Channel
+from lbpbench.images.image import Image
+from lbpbench.images.inputs import open_input
 from lbpbench.parallel.progress import progress
 from lbpbench.parallel.workers import Workers
 
@@ -25,32 +28,31 @@ class _Probe(Descriptor):
     """A descriptor that no config can name."""
 
     @cached_property
-    def fingerprint(self) -> str:
-        code = (
-            "images",
-            "kernels",
-            "descriptors/resampling.py",
-            "features/likeness.py",
-            "features/probes.py",
-        )
-        return digest(type(self).__name__, source_digest(*code), version("pillow"))
+    def code_fingerprint(self) -> str:
+        return digest(type(self).__name__, module_digest(__name__), version("pillow"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), ()
 
 
+def _unmasked(work: SharedWork) -> Channel:
+    """A copy may have lost its mask or its transparency, and a mask file may be transparent."""
+    return work.channels("grey")["grey"] if work.whole.mask is None else Channel.of(work.whole)
+
+
 class _Sketch(_Probe):
-    def describe(self, plane: Plane, state: State) -> list[Block]:
-        return [Block.single(sketch(plane), plane.size)]
+    def describe(self, work: SharedWork, state: State) -> Blocks:
+        return {"sketch": Block.single(sketch(_unmasked(work)), 0)}
 
 
 class _TwoLevel(_Probe):
     """Soft edges and JPEG's ripples are allowed for, and so are a few numbered regions."""
 
-    def describe(self, plane: Plane, state: State) -> list[Block]:
-        pixels = plane.array.ravel()[:: plane.size // 50_000 | 1]
+    def describe(self, work: SharedWork, state: State) -> Blocks:
+        channel = _unmasked(work)
+        pixels = channel.array.ravel()[:: channel.size // 50_000 | 1]
         flat = np.mean(abs(pixels) > 0.45) > 0.9 or len(np.unique(pixels)) <= 8
-        return [Block.single(np.array([flat]), plane.size)]
+        return {"flat": Block.single(np.array([flat]), 0)}
 
 
 def two_level(samples: Sequence[Sample], cache: Cache, workers: Workers) -> list[Sample]:
@@ -61,10 +63,14 @@ def two_level(samples: Sequence[Sample], cache: Cache, workers: Workers) -> list
 
 def known_copies(samples: Sequence[Sample], cache: Cache) -> list[list[str]] | None:
     """The digests in each set of copies, if these very files have been searched before."""
-    if not (state := cache.state(_key(samples))):
-        return None
+    return _sets(state) if (state := cache.state(_key(samples))) else None
+
+
+def _sets(state: State) -> list[list[str]]:
     families: dict[int, list[str]] = {}
-    for family, member in zip(state[0].tolist(), state[1].astype(str).tolist(), strict=True):
+    for family, member in zip(
+        state["families"].tolist(), state["digests"].astype(str).tolist(), strict=True
+    ):
         families.setdefault(family, []).append(member)
     return list(families.values())
 
@@ -88,16 +94,14 @@ def seek_copies(
     families = find_copies(sketches, confirm) if readable else np.arange(0)
     members = np.flatnonzero(np.bincount(families)[families] > 1)
     digests = np.array([readable[i].digest for i in members], "S64")
-    cache.put_state(_key(readable), [families[members], digests])
-    found = known_copies(readable, cache)
-    if found is None:
-        raise cache.vanished()
-    return found
+    state = {"families": families[members], "digests": digests}
+    cache.put_state(_key(readable), state)
+    return _sets(state)
 
 
 def _key(samples: Sequence[Sample]) -> str:
     files = sorted({sample.digest for sample in samples})
-    return digest(Job(_Sketch()).key, source_digest("features/copies.py"), files)[:32]
+    return digest(Job(_Sketch()).key, files)[:32]
 
 
 def _probe(
@@ -108,21 +112,23 @@ def _probe(
     workers: Workers,
 ) -> tuple[list[Sample], Array]:
     """Each distinct file that can be read, and its row. The run itself reports the others."""
-    job, distinct = Job(probe), {sample.digest: sample for sample in samples}
+    job, bad = Job(probe), set[str]()
     try:
         extract([(descriptor, []) for descriptor in (probe, *also)], samples, cache, workers)
     except BadImages:
-        for bad in cache.missing(job.key, list(distinct)):
-            del distinct[bad]
-    digests = sorted(distinct)
-    rows = job.load(cache, digests)[0].blocks[0].values if digests else np.empty((0, 1))
-    return [distinct[key] for key in digests], rows
+        bad = cache.missing(job.key, (sample.input.key for sample in samples))
+    distinct = {sample.digest: sample for sample in samples if sample.input.key not in bad}
+    readable = [distinct[key] for key in sorted(distinct)]
+    if not readable:
+        return [], np.empty((0, 1))
+    [block] = job.load(cache, readable).features.blocks.values()
+    return readable, block.values
 
 
 def _compare(pairs: Sequence[tuple[Sample, Sample]]) -> list[bool]:
     return [same_picture(_opened(one), _opened(other)) for one, other in pairs]
 
 
-def _opened(sample: Sample) -> Plane:
+def _opened(sample: Sample) -> Image:
     with naming(sample.path):
-        return open_plane(sample)
+        return open_input(sample.input)

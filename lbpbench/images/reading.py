@@ -100,7 +100,10 @@ def _deep_codec(data: bytes, image: Any) -> str | None:
 
 
 def _pillow_pixels(image: Any) -> Array:
-    mode = image.mode if image.mode in _AS_STORED else "RGBA"
+    key = image.info.get("transparency")  # the one colour that stands for none
+    if key is not None and image.mode.startswith("I"):
+        return np.dstack([grey := np.asarray(image), grey != key])
+    mode = image.mode if image.mode in _AS_STORED and key is None else "RGBA"
     step = max((1 << 21) // image.width, 1)
     if mode == image.mode and image.height <= step:
         return np.asarray(image)

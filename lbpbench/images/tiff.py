@@ -28,11 +28,15 @@ def read_tiff(data: bytes) -> tuple[Array, Any]:
             pixels = np.moveaxis(pixels, 0, -1)
         full = 2.0**page.bitspersample - 1 if pixels.dtype.kind in "bu" else 1.0
         if model == "MINISWHITE":
-            pixels = full - pixels.astype(float)
+            pixels = pixels.astype(float).reshape(*pixels.shape[:2], -1)
+            pixels[:, :, 0] = full - pixels[:, :, 0]
         elif model == "PALETTE":
             pixels = page.colormap.T[pixels.astype(np.uint16)]
         elif model == "SEPARATED":
-            pixels = (full - pixels[:, :, :3]) * (1 - pixels[:, :, 3:4] / full)
+            rgb = (full - pixels[:, :, :3]) * (1 - pixels[:, :, 3:4] / full)
+            pixels = np.dstack([rgb, pixels[:, :, 4:]])
+        if tuple(page.extrasamples) == (tifffile.EXTRASAMPLE.UNSPECIFIED,):  # as infrared: no alpha
+            pixels = pixels[:, :, :-1]
         return pixels, page.tags.valueof("Orientation")
 
 

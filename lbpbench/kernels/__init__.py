@@ -1,33 +1,53 @@
-"""Numba functions from arrays to arrays. They release the GIL and are compiled once per machine.
+"""Compiled functions from arrays to arrays. They release the GIL, and check no index.
 
-Each submodule imports Numba, which is slow, so callers reach them as attributes of this package
-(`kernels.codes`), imported on first use.
+`loop` compiles a `graph` of arithmetic on pixels; the other modules are Numba functions. Those
+import Numba, which is slow, so callers reach them as attributes of this package
+(`kernels.filters`), imported on first use.
 """
 
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from lbpbench.kernels import codes, distances, filters, histograms, sketches, sums  # noqa: F401
+from lbpbench.core.places import Places
 
-_MODULES = ("codes", "distances", "filters", "histograms", "sketches", "sums")
+if TYPE_CHECKING:
+    from lbpbench.kernels import distances, filters, histograms, loop, sketches  # noqa: F401
+
+_MODULES = ("distances", "filters", "histograms", "loop", "sketches")
 
 LANES = 32
 """Pixels handled at once. Kernels may touch this many elements past the end of their data."""
 
-store: Path | None = None
-"""Where compiled code is kept. A run points this into its cache before the first kernel loads."""
+_cache: Path | None = None
 
 
+def keep_in(cache: Path) -> None:
+    """Name the cache for Numba's kernels. They load once, so the first run's cache counts."""
+    global _cache
+    _cache = cache
+
+
+def folder() -> Path:
+    return (_cache or Places.resolve().cache) / "kernels"
+
+
+@cache
 def start() -> None:
     """Have Numba set itself up, which it does on the first call of any kernel."""
     import numpy as np
 
+    # Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise it
+    # returns each image's arrays to the system, and faulting them in costs more than the kernels.
+    np.empty(30 << 20, np.uint8)
     for name in _MODULES:
         __getattr__(name)
-    __getattr__("histograms").count(np.empty(0, np.uint32), np.empty((4, 0), np.int64))
+    none = np.zeros(0, np.int64)
+    __getattr__("histograms").count(
+        np.empty((0, 0, 0), np.uint32), none, none, np.empty((0, 0, 4, 0), np.uint32)
+    )
 
 
 def __getattr__(name: str) -> ModuleType:

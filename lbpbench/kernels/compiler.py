@@ -5,25 +5,28 @@ import os
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 
 from lbpbench import kernels
 from lbpbench.core.files import MARK
 from lbpbench.core.hashing import digest, source_digest
-from lbpbench.core.places import default_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-# One byte in a pipe: whichever process reads it, the parent or a forked worker, tells the user.
-_UNTOLD, _sender = os.pipe()
-os.write(_sender, b"1")
-os.close(_sender)
+_FIRST_PROCESS = os.getpid()  # which alone tells the user; forked workers inherit the number
+
+
+@cache
+def _announce() -> None:
+    if os.getpid() == _FIRST_PROCESS:
+        logging.getLogger("lbpbench").info("Compiling kernels for this CPU (once; a few seconds)")
 
 
 class _Cache(FunctionCache):
@@ -41,10 +44,7 @@ class _Cache(FunctionCache):
         # Two processes that save different signatures at once can mix up their files.
         if compiled is not None and compiled.signature.args == tuple(signature):
             return compiled
-        if os.read(_UNTOLD, 1):
-            logging.getLogger("lbpbench").info(
-                "Compiling kernels for this CPU (once; a few seconds)"
-            )
+        _announce()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -59,15 +59,16 @@ def kernel(function: Function) -> Function:
     # and by the CPU, since the machines of a cluster share it.
     cpu = numba.config.CPU_NAME or binding.get_host_cpu_name()
     name = MARK + digest(source_digest("kernels"), cpu, numba.__version__)[:16]
-    folder = Path(kernels.store or default_cache() / "kernels", name)
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        with suppress(OSError):  # with nowhere to write, each process compiles for itself
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-            compiled._cache = _Cache(function)
-    finally:
-        numba.config.CACHE_DIR = previous
+    folder = kernels.folder() / name
+    with suppress(OSError):  # with nowhere to write, each process compiles for itself
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        with global_compiler_lock:  # the setting is the whole process's
+            previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            try:
+                compiled._cache = _Cache(function)
+            finally:
+                numba.config.CACHE_DIR = previous
     return cast(Function, compiled)
 
 

@@ -56,3 +56,19 @@ def blend_rows(image: Array, starts: Array, weights: Array, out: Array) -> None:
                 row[j] += weight * (other[j] - first[j])
         for j in range(len(row)):
             row[j] += first[j]
+
+
+@kernel
+def nearest_inside(distances: Array, sources: Array, line: int) -> None:
+    """Give each pixel the source of a nearest one at distance 0, by a sweep down and one back."""
+    size = len(sources)
+    for direction in 1, -1:
+        for n in range(size):
+            i = n if direction == 1 else size - 1 - n
+            if distances[i] == 0:
+                continue
+            beside, above = i - direction, i - direction * line
+            if n % line and distances[beside] + 1 < distances[i]:
+                distances[i], sources[i] = distances[beside] + 1, sources[beside]
+            if n >= line and distances[above] + 1 < distances[i]:
+                distances[i], sources[i] = distances[above] + 1, sources[above]

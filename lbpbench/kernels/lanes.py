@@ -1,7 +1,7 @@
 """A Numba type for LANES numbers that move through the processor's vector registers together.
 
 LLVM splits each operation over whatever registers the CPU has. Nothing is reordered or fused, so
-every CPU rounds alike, sums included, which Numba's own vectoriser cannot promise.
+every CPU gives the same.
 """
 
 import operator
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from lbpbench.kernels import LANES
@@ -36,16 +36,8 @@ def store(array: Any, index: Any, lanes: Any) -> None:
     """`array.flat[index : index + LANES] = lanes`, unchecked."""
 
 
-def splat(number: Any) -> Any:
-    """The number in every lane."""
-
-
 def where(mask: Any, yes: Any, no: Any) -> Any:
     """As `numpy.where`."""
-
-
-def widen(lanes: Any) -> Any:
-    """The float32 lanes as float64."""
 
 
 def _define(function: Any, arguments: tuple, result: Callable, emit: Callable) -> None:
@@ -76,44 +68,12 @@ def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
-def _splat(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    blank = context.get_value_type(signature.return_type)(ir.Undefined)
-    first = builder.insert_element(blank, values[0], cgutils.int32_t(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(cgutils.int32_t, LANES)(None))
-
-
-def _absolute(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    vector = values[0].type
-    name = f"llvm.fabs.v{LANES}f{signature.return_type.dtype.bitwidth}"
-    kind = ir.FunctionType(vector, [vector])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
-
-
-def _binary(function: Any, real: str, whole: str) -> None:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        is_real = isinstance(signature.return_type.dtype, types.Float)
-        return getattr(builder, real if is_real else whole)(*values)
-
-    _define(function, (Lanes, Lanes), lambda a, b: a if a == b else None, emit)
-
-
 _define(load, (types.Array, types.Integer), lambda array, _: Lanes(array.dtype), _load)
 _define(store, (types.Array, types.Integer, Lanes), lambda *_: types.none, _store)
-_define(splat, (types.Number,), Lanes, _splat)
-_define(abs, (Lanes,), lambda a: a, _absolute)
 _define(where, (Lanes,) * 3, lambda _, yes, no: yes, lambda c, b, s, v: b.select(*v))
-_define(
-    widen,
-    (Lanes,),
-    lambda _: Lanes(types.float64),
-    lambda c, b, s, v: b.fpext(v[0], c.get_value_type(s.return_type)),
-)
 _define(
     operator.ge,
     (Lanes, Lanes),
     lambda *_: Lanes(types.boolean),
     lambda c, b, s, v: b.fcmp_ordered(">=", *v),
 )
-_binary(operator.add, "fadd", "add")
-_binary(operator.sub, "fsub", "sub")
-_binary(operator.mul, "fmul", "mul")

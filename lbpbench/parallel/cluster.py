@@ -7,7 +7,6 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
-from lbpbench import kernels
 from lbpbench.core.component import Component
 from lbpbench.core.files import MARK, writing
 from lbpbench.core.hashing import source_digest, versions
@@ -78,7 +77,6 @@ def _run(
         raise UserError(f"A worker cannot see {cache}. Set --cache-dir to a folder that all share.")
     if others := [name for name, found in _installed().items() if found != installed.get(name)]:
         raise UserError(f"A worker has another version of {', '.join(others)} than this machine.")
-    kernels.store = cache / "kernels"
     set_up()
     used = pickle.loads(checks)
     if others := [part.name for part, expected in used if part.fingerprint != expected]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from lbpbench.core.registry import KINDS, plain
+from lbpbench.core.registry import DATA_KINDS, plain
 from lbpbench.errors import UserError, suggestion
 from lbpbench.report.measures import MEASURES
 from lbpbench.results.runs import Result, Run
@@ -53,7 +53,7 @@ class Layout:
         self.runs, self.options = runs, options
         self.entries = _entries(runs)
         self.axes = list(dict.fromkeys(axis for entry in self.entries for axis in entry.names))
-        given = {k: v for run in runs for k, v in run.manifest["labels"].items()} | dict(
+        given = {k: v for run in runs for k, v in run.manifest.labels.items()} | dict(
             options.labels
         )
         self.labels = {plain(name): label for name, label in given.items()}
@@ -63,10 +63,10 @@ class Layout:
                 raise UserError(f"--label: '{name}' is not in the table. {suggestion(name, known)}")
         self.column_axes, self.row_axes = self._arrange()
         self.shown_axes = [*self.row_axes, *self.column_axes]
-        title = runs[0].manifest["title"] or runs[0].manifest["name"]
+        title = runs[0].manifest.title or runs[0].manifest.name
         if runs[0].whereabouts:
             title = f"{title} ({runs[0].whereabouts})"
-        names = (run.whereabouts or run.manifest["name"] for run in runs)
+        names = (run.whereabouts or run.manifest.name for run in runs)
         self.title = title if len(runs) == 1 else ", ".join(names)
 
     def axes_of(self, *kinds: str) -> list[str]:
@@ -133,10 +133,10 @@ class Layout:
         if both := set(rows) & set(columns):
             raise UserError(f"'{both.pop()}' is in both --rows and --columns.")
         varying = [axis for axis in self.axes if len(self.places([axis])) > 1]
-        grids = [run.manifest["axes"] for run in self.runs]
+        grids = [run.manifest.axes for run in self.runs]
         natural = [a for a in grids[0] if a in self.axes and all(a in grid for grid in grids)]
         if not columns:
-            data = [a for a in KINDS[:2] if a in varying and len(self.runs) > 1 and not rows]
+            data = [a for a in DATA_KINDS if a in varying and len(self.runs) > 1 and not rows]
             free = [axis for axis in natural or ["descriptor", "classifier"] if axis not in rows]
             columns = data[:1] or free[-1:] or [a for a in self.axes if a not in rows][:1]
         rows += [axis for axis in natural if axis not in rows + columns and axis in varying]
@@ -166,23 +166,23 @@ def _short(axis: str) -> str:
 
 def _entries(runs: Sequence[Run]) -> list[Entry]:
     """Runs with the same axes keep them. Otherwise each parameter is written into its component."""
-    swept = {frozenset(axis for axis in run.manifest["axes"] if "." in axis) for run in runs}
+    swept = {frozenset(axis for axis in run.manifest.axes if "." in axis) for run in runs}
     entries, seen, versions = [], set(), dict[tuple[str, ...], list[str]]()
     for number, run in enumerate(runs, 1):
-        namesakes = sum(other.manifest["name"] == run.manifest["name"] for other in runs)
-        name = run.manifest["name"] + (f" #{number}" if namesakes > 1 else "")
+        namesakes = sum(other.manifest.name == run.manifest.name for other in runs)
+        name = run.manifest.name + (f" #{number}" if namesakes > 1 else "")
         for result in run.results:
-            names = dict(result.entry["names" if len(swept) == 1 else "whole_names"])
+            names = dict(result.entry.names if len(swept) == 1 else result.entry.whole_names)
             # Other images or groups under the same name are another dataset.
             known = versions.setdefault(
                 tuple(v for k, v in names.items() if k.startswith("dataset")), []
             )
             content = (
-                f"{result.data['fingerprint']} {result.data['groups']}" if len(runs) > 1 else ""
+                f"{result.dataset.fingerprint} {result.dataset.groups}" if len(runs) > 1 else ""
             )
             known += [content] * (content not in known)
             names["dataset"] += f" #{known.index(content) + 1}" if content != known[0] else ""
-            identity = *names.items(), result.entry["cell"]
+            identity = *names.items(), result.entry.cell
             if identity not in seen:
                 seen.add(identity)
                 entries.append(Entry(names | ({"run": name} if len(runs) > 1 else {}), result, run))

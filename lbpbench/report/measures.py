@@ -14,14 +14,14 @@ MEASURES = {
 
 def confusion(result: Result) -> Array:
     """True class x given class, summed over the splits."""
-    size = len(result.data["classes"])
+    size = len(result.dataset.classes)
     pairs = np.concatenate(result.truths) * size + np.concatenate(result.predictions)
     return np.bincount(pairs, minlength=size * size).reshape(size, size)
 
 
 def _tallies(result: Result) -> Array:
     """Three arrays of splits x classes: images labelled right, images tested, and labels given."""
-    size, pairs = len(result.data["classes"]), zip(result.truths, result.predictions, strict=True)
+    size, pairs = len(result.dataset.classes), zip(result.truths, result.predictions, strict=True)
     counts = [[np.bincount(x, minlength=size) for x in (t[t == g], t, g)] for t, g in pairs]
     return np.array(counts).swapaxes(0, 1)
 
@@ -66,9 +66,9 @@ def bounds(result: Result, measure: str) -> tuple[float, float] | None:
 
 def guess(result: Result) -> tuple[str, float]:
     """The class that is tested most, and the accuracy of always answering that."""
-    size = len(result.data["classes"])
+    size = len(result.dataset.classes)
     shares = np.mean([np.bincount(t, minlength=size) / len(t) for t in result.truths], axis=0)
-    return result.data["classes"][shares.argmax()], float(100 * shares.max())
+    return result.dataset.classes[shares.argmax()], float(100 * shares.max())
 
 
 def uneven(result: Result) -> bool:

@@ -13,29 +13,28 @@ from typing import Any
 
 from lbpbench.core.files import writing
 from lbpbench.errors import UserError
+from lbpbench.results.records import Manifest, Record
 
 FORMAT = 1
-
-Record = dict[str, Any]
 
 
 class Damaged(UserError):
     pass
 
 
-def _checksum(record: Record) -> str:
-    return hashlib.sha256(json.dumps(record).encode()).hexdigest()
+def _checksum(record: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(record, default=vars).encode()).hexdigest()
 
 
 def write(path: Path, record: Record) -> None:
-    content = {"format": FORMAT} | record
+    content = {"format": FORMAT} | vars(record)
     with writing(path, "set --results-dir") as file:
-        file.write(json.dumps(content | {"checksum": _checksum(content)}).encode())
+        file.write(json.dumps(content | {"checksum": _checksum(content)}, default=vars).encode())
         file.flush()
         os.fsync(file.fileno())
 
 
-def read(path: Path) -> Record:
+def read(path: Path) -> dict[str, Any]:
     try:
         record = json.loads(path.read_bytes())
         if record["format"] > FORMAT:
@@ -51,9 +50,9 @@ def read(path: Path) -> Record:
     raise Damaged(f"{path} is damaged.")
 
 
-def write_manifest(folder: Path, manifest: Record) -> Path:
+def write_manifest(folder: Path, manifest: Manifest) -> Path:
     """Named so that the latest sorts last, and no two runs collide."""
     now = datetime.now(UTC)
     path = folder / "runs" / f"{now:%Y%m%dT%H%M%S.%f}-{os.urandom(3).hex()}.json"
-    write(path, {"date": f"{now:%Y-%m-%d %H:%M} UTC"} | manifest)
+    write(path, manifest)
     return path

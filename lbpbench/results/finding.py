@@ -78,7 +78,7 @@ def _each_experiment(folder: Path) -> Found:
     latest, damage = _latest(folder)
     distinct: dict[str, Run] = {}
     for run in map(Run.load, latest.values()):
-        distinct.setdefault(str(run.manifest["cells"]), run)
+        distinct.setdefault(str(run.manifest.cells), run)
     return list(reversed(distinct.values())), damage
 
 
@@ -102,22 +102,22 @@ def _has_moved(run: Run, config: Path) -> bool:
     """Whether the config in this new place is the one that ran, on the very same images."""
     from lbpbench.config.experiment import as_written
 
-    old = Path(run.manifest["origin"])
-    if not config.exists() or as_written(config) != run.manifest["config"]:
+    old = Path(run.manifest.origin)
+    if not config.exists() or as_written(config) != run.manifest.config:
         return False
-    lists = run.manifest.get("lists", {})
+    lists = run.manifest.lists
     beside_it = {
         os.path.relpath(f, old.parent): d for f, d in lists.items() if not os.path.exists(f)
     }
     if not _holds(config.parent, beside_it.items()):
         return False
-    if "path" not in str([run.manifest["config"], run.manifest["overrides"]]).casefold():
+    if "path" not in str([run.manifest.config, run.manifest.overrides]).casefold():
         return True  # a named dataset is the same wherever its config is
-    for key, data in {r.entry["data"]: r.data for r in run.results}.items():
-        root = Path(run.manifest["roots"][key])
+    for key, data in {r.entry.data: r.dataset for r in run.results}.items():
+        root = Path(run.manifest.roots[key])
         beside = Path(os.path.normpath(config.parent / os.path.relpath(root, old.parent)))
         if not _holds(
-            beside if beside.exists() else root, zip(data["files"], data["digests"], strict=True)
+            beside if beside.exists() else root, zip(data.files, data.digests, strict=True)
         ):
             return False
     return bool(run.results)
@@ -132,10 +132,10 @@ def _told_apart(runs: list[Run]) -> list[Run]:
     """Namesakes from different places go by as much of their paths as differs."""
     origins: dict[str, set[Path]] = {}
     for run in runs:
-        origins.setdefault(run.manifest["name"], set()).add(Path(run.manifest["origin"]))
+        origins.setdefault(run.manifest.name, set()).add(Path(run.manifest.origin))
 
     def named(run: Run) -> Run:
-        own, all_of = Path(run.manifest["origin"]), origins[run.manifest["name"]]
+        own, all_of = Path(run.manifest.origin), origins[run.manifest.name]
         if len(all_of) == 1:
             return run
         others = all_of - {own}

@@ -1,14 +1,16 @@
 """A stored run and its cells."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from lbpbench.core.arrays import Array
 from lbpbench.errors import UserError
-from lbpbench.results.files import Record, read
+from lbpbench.results.files import read
+from lbpbench.results.records import CellRecord, DataRecord, Manifest, ManifestEntry
 from lbpbench.results.uncertainty import independent_images, interval
 
 
@@ -16,25 +18,35 @@ from lbpbench.results.uncertainty import independent_images, interval
 class Result:
     """One cell: a method's predictions on the splits of a dataset."""
 
-    entry: Record = field(repr=False)  # its line in the manifest
-    data: Record = field(repr=False)  # the images and the splits
-    record: Record = field(repr=False)  # the method and the predictions
+    entry: ManifestEntry
+    dataset: DataRecord
+    cell: CellRecord
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """The images and the splits, as their file has them."""
+        return vars(self.dataset)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The method and the predictions, as their file has them."""
+        return vars(self.cell)
 
     @property
     def names(self) -> dict[str, str]:
         """Its dataset, protocol, descriptor and classifier, and its value on each further axis."""
-        return dict(self.entry["names"])
+        return dict(self.entry.names)
 
     @cached_property
     def truths(self) -> list[Array]:
-        """For each split, its test images' classes, as indexes into `data["classes"]`."""
-        labels = np.array(self.data["labels"])
-        return [labels[split["test"]] for split in self.data["splits"]]
+        """For each split, its test images' classes, as indexes into `dataset.classes`."""
+        labels = np.array(self.dataset.labels)
+        return [labels[split["test"]] for split in self.dataset.splits]
 
     @cached_property
     def predictions(self) -> list[Array]:
         """For each split, the classes given to those images."""
-        return [np.array(labels) for labels in self.record["predictions"]]
+        return [np.array(labels) for labels in self.cell.predictions]
 
     @property
     def accuracies(self) -> list[float]:
@@ -57,11 +69,11 @@ class Result:
         return self.bounds(self.mean)
 
     def bounds(self, percent: float, balanced: bool = False) -> tuple[float, float] | None:
-        if "units" not in self.data:
+        if self.dataset.units is None:
             return None
-        tests = [split["test"] for split in self.data["splits"]]
+        tests = [split["test"] for split in self.dataset.splits]
         count = independent_images(
-            tests, self.data["units"], self.data["labels"] if balanced else None
+            tests, self.dataset.units, self.dataset.labels if balanced else None
         )
         return interval(percent, count)
 
@@ -74,30 +86,31 @@ class Run:
     """The cells of one run, in grid order."""
 
     path: Path  # of its manifest
-    manifest: Record = field(repr=False)
+    manifest: Manifest = field(repr=False)
     results: list[Result]
     damage: list[str]  # a message for each file that could not be read; its cells are left out
     whereabouts: str = ""  # enough of its config's path to tell it from a namesake
 
     @classmethod
     def load(cls, path: Path) -> "Run":
-        manifest, folder = read(path), path.parent.parent
-        if "cells" not in manifest:
+        stored, folder = read(path), path.parent.parent
+        if "cells" not in stored:
             raise UserError(f"{path} is not a run's manifest. Name a file in {folder / 'runs'}.")
-        records: dict[Path, Record | None] = {}
-        results, damage = [], []
-        for entry in manifest["cells"]:
-            files = (
-                folder / "data" / f"{entry['data']}.json",
-                folder / "cells" / f"{entry['cell']}.json",
+        manifest, results, damage = Manifest.of(stored), [], []
+
+        @cache
+        def record(kind: Any, file: str) -> Any:
+            try:
+                return kind.of(read(folder / f"{file}.json"))
+            except UserError as error:
+                damage.append(f"{error} Run the config again to compute it anew.")
+                return None
+
+        for entry in manifest.cells:
+            data, cell = (
+                record(DataRecord, f"data/{entry.data}"),
+                record(CellRecord, f"cells/{entry.cell}"),
             )
-            for file in files:
-                try:
-                    records[file] = records[file] if file in records else read(file)
-                except UserError as error:
-                    records[file] = None
-                    damage.append(f"{error} Run the config again to compute it anew.")
-            data, record = map(records.get, files)
-            if data and record:
-                results.append(Result(entry, data, record))
+            if data and cell:
+                results.append(Result(entry, data, cell))
         return cls(path, manifest, results, damage)

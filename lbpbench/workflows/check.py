@@ -7,24 +7,28 @@ from lbpbench.config.cells import Cell
 from lbpbench.config.experiment import Experiment
 from lbpbench.core.dataset import Dataset, Sample
 from lbpbench.datasets.base import Source
+from lbpbench.descriptors.base import Descriptor
+from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import UserError, naming, some
-from lbpbench.features.extraction import BadImages, open_plane
+from lbpbench.features.extraction import BadImages
+from lbpbench.images.inputs import open_input
 from lbpbench.parallel.progress import progress
+from lbpbench.workflows.opening import Datasets
 from lbpbench.workflows.workspace import Workspace
 
 
 def check_experiment(experiment: Experiment, workspace: Workspace) -> tuple[list[str], list[str]]:
     """A description of each dataset, and everything that would stop a run."""
-    workspace.warns = False  # these lines say it all
+    datasets = Datasets(workspace, warns=False)  # these lines say it all
     by_source: dict[Source, list[Cell]] = {}
     for cell in experiment.cells:
         by_source.setdefault(cell.source, []).append(cell)
     lines, problems = list[str](), list[str]()
     for source, cells in by_source.items():
         with naming(experiment.origin):
-            dataset = workspace.dataset(source)
-        border = max(method.descriptor.border for cell in cells for method in cell.methods)
-        found = _look(dataset.samples, border, workspace)
+            dataset = datasets.dataset(source)
+        used = {m.descriptor.fingerprint: m.descriptor for cell in cells for m in cell.methods}
+        found = _look(dataset.samples, list(used.values()), workspace)
         lines += _describe(
             source, dataset, Counter(shape for shape in found if isinstance(shape, tuple))
         )
@@ -33,7 +37,7 @@ def check_experiment(experiment: Experiment, workspace: Workspace) -> tuple[list
             problems.append(str(BadImages(bad)))
         for cell in {str(cell.protocol): cell for cell in cells}.values():
             try:
-                data = workspace.split(experiment, cell, describe=False)
+                data = datasets.split(experiment, cell, describe=False)
             except UserError as error:
                 problems.append(str(error))
             else:
@@ -46,17 +50,18 @@ def check_experiment(experiment: Experiment, workspace: Workspace) -> tuple[list
 
 
 def _look(
-    samples: Sequence[Sample], border: int, workspace: Workspace
+    samples: Sequence[Sample], descriptors: Sequence[Descriptor], workspace: Workspace
 ) -> list[tuple[int, int] | str]:
     """Each image's shape, or what is wrong with it."""
 
     def look(sample: Sample) -> tuple[int, int] | str:
         try:
-            plane = open_plane(sample)
-            plane.counted(border)
+            work = SharedWork(open_input(sample.input))
+            for descriptor in descriptors:
+                descriptor.admit(work)
         except UserError as error:
             return str(error)
-        return plane.shape
+        return work.whole.shape
 
     found = {}
     with progress("Reading", len(samples), "image") as advance:

@@ -11,7 +11,7 @@ from lbpbench.core.dataset import Dataset, Split
 from lbpbench.core.hashing import digest
 from lbpbench.datasets.groups import likely_groups
 from lbpbench.errors import setting
-from lbpbench.results.files import Record
+from lbpbench.results.records import DataRecord
 from lbpbench.splits.protocols import Protocol
 
 
@@ -24,25 +24,27 @@ class SplitDataset:
     splits: list[Split]
 
     @cached_property
-    def record(self) -> Record:
+    def record(self) -> DataRecord:
         dataset, samples = self.dataset, self.dataset.samples
-        digests = [sample.digest for sample in samples]
-        return {
-            "dataset": dataset.name,
-            "fingerprint": digest(digests, dataset.labels.tolist()),
-            "notes": [*dataset.notes, *self.cautions],
-            "classes": dataset.classes,
-            "files": [sample.name for sample in samples],
-            "labels": dataset.labels.tolist(),
-            "groups": [sample.group for sample in samples],
-            "digests": digests,
-            "protocol": self.protocol.spec,
-            "splits": [{"train": s.train.tolist(), "test": s.test.tolist()} for s in self.splits],
-        } | ({"units": dataset.units.tolist()} if dataset.own else {})
+        masks = [s.input.mask.digest if s.input.mask else None for s in samples]
+        return DataRecord(
+            dataset=dataset.name,
+            fingerprint=digest([sample.input.key for sample in samples], dataset.labels.tolist()),
+            notes=[*dataset.notes, *self.cautions],
+            classes=dataset.classes,
+            files=[sample.name for sample in samples],
+            labels=dataset.labels.tolist(),
+            groups=[sample.group for sample in samples],
+            digests=[sample.digest for sample in samples],
+            protocol=self.protocol.spec,
+            splits=[{"train": s.train.tolist(), "test": s.test.tolist()} for s in self.splits],
+            units=dataset.units.tolist() if dataset.own else None,
+            masks=masks if any(masks) else None,
+        )
 
     @cached_property
     def key(self) -> str:
-        return digest(self.record)[:32]
+        return digest(vars(self.record))[:32]
 
     @cached_property
     def cautions(self) -> list[str]:

@@ -10,8 +10,9 @@ from lbpbench.classifiers.base import Examples
 from lbpbench.config.cells import Method
 from lbpbench.core.arrays import Array
 from lbpbench.core.dataset import Dataset, Split
+from lbpbench.descriptors.base import TRAITS, Descriptor
 from lbpbench.errors import UserError
-from lbpbench.features.cache import Cache
+from lbpbench.features.cache import Cache, Stored
 from lbpbench.features.extraction import Job
 from lbpbench.splits.validation import inner_splits
 
@@ -24,12 +25,13 @@ class Tested:
     choices: dict[str, Any]  # made by validation
     length: int  # of the features
     milliseconds: float  # for one image's features: the median
+    unused: list[str]  # the images' traits that the descriptor does not see
 
 
 class Evaluation:
     def __init__(self, cache: Cache, dataset: Dataset, methods: Sequence[Method]) -> None:
         self.cache, self.dataset, self.methods = cache, dataset, methods
-        self._held: dict[str, tuple[Examples, Array]] = {}
+        self._held: dict[str, tuple[Examples, Stored]] = {}
 
     def test(self, splits: Sequence[Split]) -> list[Tested]:
         alike: dict[tuple[int, str], list[int]] = {}
@@ -38,11 +40,12 @@ class Evaluation:
         tested = {}
         for (number, _), members in alike.items():
             method = self.methods[number]
-            examples, seconds = self.load(method, splits[members[0]])
-            cost = examples.features.length, 1e3 * float(np.median(seconds))
+            examples, stored = self.load(method, splits[members[0]])
+            cost = examples.features.length, 1e3 * float(np.median(stored.seconds))
+            unused = _unused(method.descriptor, stored)
             outcomes = method.classifier.predict(examples, [splits[k] for k in members])
             for k, (labels, choices) in zip(members, outcomes, strict=True):
-                tested[k] = Tested(labels, method.picks | choices, *cost)
+                tested[k] = Tested(labels, method.picks | choices, *cost, unused)
         return [tested[k] for k in range(len(splits))]
 
     def choose(self, splits: Sequence[Split]) -> list[int]:
@@ -55,13 +58,13 @@ class Evaluation:
     def job(self, method: Method, split: Split) -> Job:
         return Job(method.descriptor).given(self.dataset.take(split.train))
 
-    def load(self, method: Method, split: Split) -> tuple[Examples, Array]:
+    def load(self, method: Method, split: Split) -> tuple[Examples, Stored]:
         """All the images as this split sees them, and their cost. Only the last are kept."""
         job, dataset = self.job(method, split), self.dataset
         if job.key not in self._held:
             self._held.clear()
-            features, seconds = job.load(self.cache, [sample.digest for sample in dataset.samples])
-            self._held[job.key] = Examples(features, dataset.labels, dataset.units), seconds
+            stored = job.load(self.cache, dataset.samples)
+            self._held[job.key] = Examples(stored.features, dataset.labels, dataset.units), stored
         return self._held[job.key]
 
     def _validate(self, method: Method, split: Split) -> int:
@@ -71,3 +74,9 @@ class Evaluation:
             raise UserError("choose: validation needs a class with two training images or groups.")
         pairs = zip(folds, method.classifier.predict(training, folds), strict=True)
         return sum(int((labels == training.labels[fold.test]).sum()) for fold, (labels, _) in pairs)
+
+
+def _unused(descriptor: Descriptor, stored: Stored) -> list[str]:
+    """The traits that some of the images have and the descriptor does not see."""
+    present = (trait for k, trait in enumerate(TRAITS) if stored.traits[:, k].any())
+    return [trait for trait in present if trait in descriptor.ignores()]

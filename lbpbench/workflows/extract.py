@@ -1,36 +1,52 @@
 """Filling the cache, and gathering a dataset's features."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from lbpbench.config.cells import Cell
 from lbpbench.config.experiment import Experiment
 from lbpbench.core.arrays import Array
 from lbpbench.core.dataset import Dataset, Sample
 from lbpbench.datasets.base import MissingData
-from lbpbench.descriptors.base import Learner
 from lbpbench.errors import UserError, naming
 from lbpbench.features.extraction import Job, extract
+from lbpbench.workflows.division import SplitDataset
+from lbpbench.workflows.opening import Datasets
 from lbpbench.workflows.workspace import Workspace
 
 log = logging.getLogger("lbpbench")
+
+
+def extract_cells(work: Iterable[tuple[Cell, SplitDataset]], workspace: Workspace) -> None:
+    """Cache all that these cells need."""
+    by_dataset: dict[int, list[tuple[Cell, SplitDataset]]] = {}
+    for cell, data in work:
+        by_dataset.setdefault(id(data.dataset), []).append((cell, data))
+    for cells in by_dataset.values():
+        dataset, needs = cells[0][1].dataset, {}
+        for cell, data in cells:
+            for descriptor in (method.descriptor for method in cell.methods):
+                for split in data.splits if descriptor.learns else data.splits[:1]:
+                    needs[descriptor.fingerprint, id(split)] = descriptor, dataset.take(split.train)
+        extract(needs.values(), dataset.samples, workspace.cache, workspace.workers)
 
 
 def fill_cache(
     experiments: Sequence[Experiment], workspace: Workspace, skip_missing: bool
 ) -> list[str]:
     """Extract for all these configs together, and return a line on each."""
-    work, lines = [], []
+    work, lines, datasets = [], [], Datasets(workspace)
     for experiment in experiments:
         try:
-            work += [(cell, workspace.split(experiment, cell)) for cell in experiment.cells]
+            work += [(cell, datasets.split(experiment, cell)) for cell in experiment.cells]
             lines.append(f"{experiment.name}: cached")
         except MissingData:
             if not skip_missing:
                 raise
             lines.append(f"{experiment.name}: skipped, as its data is not on disk")
-    workspace.extract(work)
+    extract_cells(work, workspace)
     return lines
 
 
@@ -40,22 +56,20 @@ def dataset_features(experiment: Experiment, workspace: Workspace) -> tuple[Data
     A descriptor that learns does so from the training images of the protocol's first split.
     """
     cell = experiment.only_cell("--output", lambda cell: cell.source)
-    descriptor = cell.methods[0].descriptor
+    descriptor, datasets = cell.methods[0].descriptor, Datasets(workspace)
     if len({method.descriptor.fingerprint for method in cell.methods}) > 1:
         raise UserError("--output needs one descriptor, not candidates. Fix one with --set.")
     with naming(experiment.origin):
-        dataset = workspace.listed(cell.source)
+        dataset = datasets.listed(cell.source)
     training: list[Sample] = []
-    if isinstance(descriptor, Learner):
-        training = dataset.take(workspace.split(experiment, cell).splits[0].train)
+    if descriptor.learns:
+        training = dataset.take(datasets.split(experiment, cell).splits[0].train)
         log.warning(
             "%s learnt from the first split's training images; test only on its test images.",
             descriptor.name,
         )
     extract([(descriptor, training)], dataset.samples, workspace.cache, workspace.workers)
-    loaded, _ = (
-        Job(descriptor).given(training).load(workspace.cache, [s.digest for s in dataset.samples])
-    )
+    loaded = Job(descriptor).given(training).load(workspace.cache, dataset.samples).features
     if loaded.views.max() > 1:
         log.warning("Each file has several rows, its views. Keep them on one side of any split.")
     return dataset, loaded.matrix(), np.repeat(np.arange(len(loaded.views)), loaded.views)

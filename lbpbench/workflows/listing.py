@@ -21,29 +21,38 @@ def catalogue(places: Places) -> Iterator[str]:
             model = entry.load()
             summary = (model.__doc__ or "").strip().partition("\n")[0]
             yield from _wrapped(f"  {name + _status(entry, places)}: {summary}", 4)
-            for key in model.parameters():
+            for key in _listed(entry):
                 field = model.model_fields[key]
+                description = _description(model, key)
                 default = entry.preset.get(
                     key, "circle" if key == "neighbourhood" else field.default
                 )
-                setting = (
-                    key
-                    if field.is_required() and key != "neighbourhood"
-                    else f"{key}={_shown(key, default)}"
-                )
-                is_new = field.description and (key, field.description) not in explained
-                explained.add((key, field.description))
+                setting = key if field.is_required() else f"{key}={_shown(default)}"
+                is_new = description and (key, description) not in explained
+                explained.add((key, description))
                 yield from _wrapped(
-                    f"      {setting}" + (f"   ({field.description})" if is_new else ""), 10
+                    f"      {setting}" + (f"   ({description})" if is_new else ""), 10
                 )
         yield ""
     yield "SHIPPED CONFIGS"
     yield from _wrapped(f"  {', '.join(shipped())}", 2)
 
 
-def _shown(key: str, default: Any) -> str:
-    if key == "normalise" and default:
-        return "/".join(map(str, default))
+def _listed(entry: registry.Entry) -> list[str]:
+    """Its parameters, but for those that change nothing."""
+    model = entry.load()
+    needs_values = any(field.is_required() for field in model.model_fields.values())
+    idle = [] if needs_values else model.build(entry.name).idle()
+    return [key for key in model.parameters() if key not in idle]
+
+
+def _description(model: Any, key: str) -> str | None:
+    """A subclass that only changes a default keeps its base's."""
+    fields = (getattr(base, "model_fields", {}).get(key) for base in model.__mro__)
+    return next((field.description for field in fields if field and field.description), None)
+
+
+def _shown(default: Any) -> str:
     return "none" if default is None else text(default)
 
 

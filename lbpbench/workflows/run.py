@@ -1,33 +1,30 @@
 """Cells x splits -> stored results. Only what is not stored already is computed."""
 
-import json
 import logging
 import math
-import platform
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
-from lbpbench import __version__
-from lbpbench.config import plugins
 from lbpbench.config.cells import Cell, Method
 from lbpbench.config.experiment import Experiment
 from lbpbench.core.dataset import Dataset, Split
-from lbpbench.core.hashing import digest, file_digest, source_digest, versions
-from lbpbench.descriptors.base import Learner
+from lbpbench.core.hashing import digest, source_digest
 from lbpbench.errors import naming
 from lbpbench.features.cache import Cache
 from lbpbench.features.extraction import Job
 from lbpbench.parallel.progress import progress
 from lbpbench.results import files
-from lbpbench.results.files import Record
 from lbpbench.results.runs import Run
 from lbpbench.workflows.division import SplitDataset
 from lbpbench.workflows.evaluation import Evaluation, Tested
+from lbpbench.workflows.extract import extract_cells
+from lbpbench.workflows.opening import Datasets
+from lbpbench.workflows.records import cell_record, manifest
 from lbpbench.workflows.workspace import Workspace
+
+_CODE = "workflows/evaluation.py", "workflows/records.py", "workflows/run.py"
 
 
 @dataclass(frozen=True)
@@ -38,16 +35,15 @@ class _Work:
     @cached_property
     def key(self) -> str:
         methods = [
-            (Job(m.descriptor).key, m.classifier.fingerprint, m.picks) for m in self.cell.methods
+            (Job(m.descriptor).key, m.descriptor.spec, m.classifier.fingerprint, m.picks)
+            for m in self.cell.methods
         ]
-        return digest(
-            self.data.key, methods, source_digest("workflows/evaluation.py", "workflows/run.py")
-        )[:32]
+        return digest(self.data.key, methods, source_digest(*_CODE))[:32]
 
     def shares(self, count: int) -> list[dict[int, Split]]:
         """Its splits, by number, divided among tasks: by test image if that shares more work."""
         splits, [first, *others] = dict(enumerate(self.data.splits)), self.cell.methods
-        one_set = len(splits) == 1 or not isinstance(first.descriptor, Learner)
+        one_set = len(splits) == 1 or not first.descriptor.learns
         if first.classifier.shares_splits and one_set and not others:
             parts = [
                 {k: Split(s.train, s.test[s.test % count == share]) for k, s in splits.items()}
@@ -62,18 +58,16 @@ class _Work:
 
 def run_experiment(experiment: Experiment, workspace: Workspace) -> Run:
     folder = workspace.places.results / experiment.name
-    works = [_Work(cell, workspace.split(experiment, cell)) for cell in experiment.cells]
+    datasets = Datasets(workspace)
+    works = [_Work(cell, datasets.split(experiment, cell)) for cell in experiment.cells]
     pending = [w for w in {w.key: w for w in works}.values() if not _stored(folder, "cells", w.key)]
-    workspace.extract((work.cell, work.data) for work in pending)
+    extract_cells([(work.cell, work.data) for work in pending], workspace)
     for data in dict.fromkeys(work.data for work in works):
         if not _stored(folder, "data", data.key):
             files.write(folder / "data" / f"{data.key}.json", data.record)
     _classify(pending, workspace, folder)
-    return Run.load(
-        files.write_manifest(
-            folder, _manifest(experiment, works, experiment.lists(workspace.places))
-        )
-    )
+    cells = [(work.key, work.cell, work.data) for work in works]
+    return Run.load(files.write_manifest(folder, manifest(experiment, cells, workspace.places)))
 
 
 def _stored(folder: Path, kind: str, key: str) -> bool:
@@ -106,7 +100,8 @@ def _classify(pending: Sequence[_Work], workspace: Workspace, folder: Path) -> N
             due[work.key] -= sum(len(split.test) for split in share.values())
             if not due[work.key]:
                 files.write(
-                    folder / "cells" / f"{work.key}.json", _record(work, gathered.pop(work.key))
+                    folder / "cells" / f"{work.key}.json",
+                    cell_record(work.cell, work.data, gathered.pop(work.key)),
                 )
             advance(1)
 
@@ -116,59 +111,3 @@ def _test(
 ) -> list[Tested]:
     with naming(f"{methods[0].descriptor.name} with {methods[0].classifier.name}"):
         return Evaluation(cache, dataset, methods).test(splits)
-
-
-def _record(work: _Work, parts: list[tuple[int, Split, Tested]]) -> Record:
-    splits = work.data.splits
-    predictions = [np.zeros(len(split.test), int) for split in splits]
-    for k, share, tested in parts:
-        predictions[k][np.searchsorted(splits[k].test, share.test)] = tested.labels
-    by_split = {k: tested for k, _, tested in parts}
-    return {
-        "data": work.data.key,
-        "methods": [
-            {"descriptor": m.descriptor.spec, "classifier": m.classifier.spec}
-            for m in work.cell.methods
-        ],
-        "versions": _versions(),
-        "length": max(tested.length for tested in by_split.values()),
-        "milliseconds": float(np.mean([tested.milliseconds for tested in by_split.values()])),
-        "neighbourhoods": [
-            [ring.offsets for ring in m.descriptor.rings] for m in work.cell.methods
-        ],
-        "choices": [by_split[k].choices for k in range(len(splits))],
-        "predictions": [labels.tolist() for labels in predictions],
-    }
-
-
-def _versions() -> dict[str, str]:
-    ours = {"lbpbench": __version__, "python": platform.python_version()}
-    return ours | versions()
-
-
-def _manifest(experiment: Experiment, works: Sequence[_Work], lists: Sequence[Path]) -> Record:
-    return {
-        "name": experiment.name,
-        "origin": experiment.origin,
-        "version": __version__,
-        "lists": {str(path): file_digest(path) for path in lists},
-        "title": experiment.title,
-        "config": json.loads(json.dumps(experiment.config, default=str)),
-        "overrides": experiment.overrides,
-        "plugins": [path.name for path in plugins.loaded],
-        "axes": list(experiment.grid),
-        "labels": experiment.labels,
-        "citation": experiment.citation,
-        "roots": {work.data.key: str(work.data.dataset.root) for work in works},
-        "cells": [
-            {
-                "cell": work.key,
-                "data": work.data.key,
-                "names": work.cell.names(work.data.protocol),
-                "whole_names": work.cell.names(work.data.protocol, whole=True),
-                "unaffected": work.cell.unaffected,
-                "published": work.cell.published,
-            }
-            for work in works
-        ],
-    }

@@ -1,15 +1,15 @@
 import definitions
 import numpy as np
 import pytest
+from lbpbench.descriptors.plane import Plane
 from scipy import signal
 from textures import IMAGES, texture
 
 from lbpbench import DescriptorTransformer, UserError, histogram
 from lbpbench.core import registry
 from lbpbench.descriptors import mr8
-from lbpbench.descriptors.adaptive import AdaptivePatternWithDirections
-from lbpbench.descriptors.plane import Plane
-from lbpbench.descriptors.resampling import resample
+from lbpbench.descriptors.lbp.adaptive import AdaptivePatternWithDirections
+from lbpbench.images.resampling import resample
 
 SIX = [0, 1, 15, 128, 240, 255]
 ALL = list(registry.ENTRIES["descriptor"])

@@ -19,8 +19,8 @@ from textures import IMAGES, QUICK, texture
 
 from lbpbench import code_map, histogram, kernels
 from lbpbench.descriptors import plane
-from lbpbench.descriptors.mrelbp import median
-from lbpbench.descriptors.neighbourhoods import circle
+from lbpbench.descriptors.lbp.mrelbp import median
+from lbpbench.descriptors.lbp.neighbourhoods import circle
 from lbpbench.images.reading import read_image
 
 

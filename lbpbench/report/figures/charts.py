@@ -88,13 +88,13 @@ def curves(layout: Layout) -> Iterator[tuple[str, Figure]]:
 
 def _training_images(result: Result) -> float:
     """In a class, on average: what puts fractions and counts on one scale."""
-    sizes = [len(split["train"]) for split in result.data["splits"]]
-    return float(np.mean(sizes) / len(result.data["classes"]))
+    sizes = [len(split["train"]) for split in result.dataset.splits]
+    return float(np.mean(sizes) / len(result.dataset.classes))
 
 
 def confusions(result: Result) -> Figure:
     """Each row as a share of its class's test images."""
-    counts, classes = confusion(result), result.data["classes"]
+    counts, classes = confusion(result), result.dataset.classes
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
     shown = np.sort(np.argsort(-mistakes, kind="stable")[:MOST_CLASSES])
@@ -128,7 +128,7 @@ def neighbourhoods(layout: Layout) -> Figure | None:
     """Each distinct neighbourhood once, under the names of the descriptors that use it."""
     users: dict[str, tuple[Any, list[Entry]]] = {}
     for entry in layout.entries:
-        for scales in filter(None, entry.result.record["neighbourhoods"]):
+        for scales in filter(None, entry.result.cell.neighbourhoods):
             users.setdefault(str(scales), (scales, []))[1].append(entry)
     shapes = list(users.values())[:MOST_SHAPES]
     if not shapes:

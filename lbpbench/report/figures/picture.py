@@ -1,37 +1,72 @@
 """What a descriptor makes of one image."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from lbpbench.core.features import Features
-from lbpbench.descriptors.base import Descriptor, Learner
-from lbpbench.descriptors.plane import Plane
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Features, State
+from lbpbench.descriptors.base import CodeMap, Descriptor
+from lbpbench.descriptors.shared import SharedWork
 from lbpbench.report.figures.drawing import COLOURS, draw_neighbourhood, encoded, shortened, style
 
+MOST_MAPS, LONGEST_SIDE = 48, 1200
+LEFT_OUT = "#CC79A7"
 
-def picture(plane: Plane, name: str, descriptor: Descriptor, form: str) -> bytes:
-    """The image and the histogram; between them, any neighbourhood and code map."""
-    state, title = [], f"{descriptor.name} histogram"
-    if isinstance(descriptor, Learner):
-        state = descriptor.learn(Features.of([descriptor.sample(plane)]), np.zeros(1, int))
+
+def picture(work: SharedWork, name: str, descriptor: Descriptor, form: str) -> bytes:
+    """The image, any neighbourhood and the histogram; and every code map of the first view."""
+    state, title = State(), f"{descriptor.name} histogram"
+    if descriptor.learns:
+        state = descriptor.fit(Features.of([descriptor.take_sample(work)]), np.zeros(1, int))
         title += ", learnt from this image"
-    values = np.concatenate([block.values[0] for block in descriptor.describe(plane, state)])
-    step = max(max(plane.shape) // 1500, 1)
+    rows = Features.of([descriptor.describe(work, state)]).matrix()
+    title += f", view 1 of {len(rows)}" if len(rows) > 1 else ""
+    maps = [(m.name, _reduced(m, work)) for m in descriptor.code_maps(work, state) if not m.view]
+    title += f" ({MOST_MAPS} of {len(maps)} code maps drawn)" if maps[MOST_MAPS:] else ""
+    beside, below = (maps, []) if len(maps) == 1 else ([], maps[:MOST_MAPS])
     with style():
-        figure = Figure((11, 2.9) if descriptor.rings else (7, 2.9))
-        ratios = [1, 0.8, 1.15, 1.5] if descriptor.rings else [1, 1.5]
-        first, *middle, last = figure.subplots(1, len(ratios), width_ratios=ratios)
-        first.imshow(plane.array[::step, ::step], "gray")
+        lines = -(-len(below) // 4)
+        figure = Figure((11, 2.9 + 2.3 * lines))
+        grid = figure.add_gridspec(1 + lines, 4, height_ratios=[2.9] + [2.3] * lines)
+        ratios = [1] + [0.8] * bool(descriptor.offsets) + [1.15] * len(beside) + [1.5]
+        top = grid[0, :].subgridspec(1, len(ratios), width_ratios=ratios)
+        first, *middle, last = (figure.add_subplot(top[k]) for k in range(len(ratios)))
+        _draw_image(first, work)
         first.set(title=shortened(name), xticks=[], yticks=[])
-        if descriptor.rings:
-            draw_neighbourhood(middle[0], [ring.offsets for ring in descriptor.rings])
+        if descriptor.offsets:
             middle[0].set_title("Neighbourhood")
-            codes = descriptor.code_map(plane, state)[::step, ::step]
-            figure.colorbar(middle[1].imshow(codes, "cividis", interpolation="nearest"), shrink=0.7)
-            several = len(descriptor.rings) > 1
-            middle[1].set(title="Code map" + ", first scale" * several, xticks=[], yticks=[])
-        last.stairs(
-            values, np.arange(len(values) + 1) - 0.5, fill=True, color=COLOURS[0], linewidth=0.5
-        )
+            draw_neighbourhood(middle.pop(0), descriptor.offsets)
+        middle += [figure.add_subplot(grid[1 + k // 4, k % 4]) for k in range(len(below))]
+        for axes, (label, bins) in zip(middle, beside + below, strict=True):
+            shown = axes.imshow(np.ma.masked_less(bins, 0), "cividis", interpolation="nearest")
+            figure.colorbar(shown, shrink=0.7, ticks=MaxNLocator(5, integer=True))
+            label = label.removeprefix("view 1, ") if below else "Code map"
+            axes.set(title=shortened(label, 36), xticks=[], yticks=[], facecolor=LEFT_OUT)
+        edges = np.arange(rows.shape[1] + 1) - 0.5
+        last.stairs(rows[0], edges, fill=True, color=COLOURS[0], linewidth=0.5)
         last.set(title=title, xlabel="Bin")
         return encoded(figure, form)
+
+
+def _draw_image(axes: Axes, work: SharedWork) -> None:
+    """In its own colours, with what is outside its mask left out."""
+    whole, step = work.whole, max(work.whole.shape) // LONGEST_SIDE + 1
+    pixels = whole.pixels[::step, ::step].astype(float)
+    pixels = np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels
+    inside = np.ones(pixels.shape[:2], bool) if whole.mask is None else whole.mask[::step, ::step]
+    low, high = float(work.image.pixels.min()), float(work.image.pixels.max())
+    shades = np.nan_to_num((pixels - low) / ((high - low) or 1)).clip(0, 1)
+    axes.imshow(np.dstack([shades, inside]))
+    axes.set_facecolor(LEFT_OUT)
+
+
+def _reduced(code_map: CodeMap, work: SharedWork) -> Array:
+    bins = code_map.placed_in(work)
+    # Where a code takes only every other row, those rows stand for the others.
+    even, odd = bins[: len(bins) // 2 * 2 : 2], bins[1::2]
+    if len(odd) and (even.max() < 0 or odd.max() < 0):
+        bins = np.maximum(even, odd)[:, ::2]
+    step = max(bins.shape) // LONGEST_SIDE + 1
+    return bins[::step, ::step].copy()

@@ -29,26 +29,26 @@ class Mistake:
 
 
 def worst(result: Result, root: Path, most: int = 12) -> list[Mistake]:
-    data, tested, wrong = result.data, Counter[int](), dict[int, Counter[int]]()
-    for split, truths, given in zip(data["splits"], result.truths, result.predictions, strict=True):
+    data, tested, wrong = result.dataset, Counter[int](), dict[int, Counter[int]]()
+    for split, truths, given in zip(data.splits, result.truths, result.predictions, strict=True):
         tested.update(split["test"])
         for k in np.flatnonzero(truths != given):
             wrong.setdefault(split["test"][k], Counter())[int(given[k])] += 1
     # Among equals, one of each pair of classes before a second of any, the most confused first.
     rank, confused, seen = {}, confusion(result), Counter[tuple[int, int]]()
     for i in sorted(wrong):
-        pair = data["labels"][i], wrong[i].most_common(1)[0][0]
+        pair = data.labels[i], wrong[i].most_common(1)[0][0]
         rank[i] = -wrong[i].total(), tested[i], seen[pair], -confused[pair]
         seen[pair] += 1
-    examples = {data["labels"][i]: i for i in reversed(data["splits"][0]["train"])}
+    examples = {data.labels[i]: i for i in reversed(data.splits[0]["train"])}
 
     def picture(i: int) -> bytes | None:
-        return thumbnail(locate(root, data["files"][i]), data["digests"][i])
+        return thumbnail(locate(root, data.files[i]), data.digests[i])
 
     mistakes = []
     for i in sorted(rank, key=rank.__getitem__)[:most]:
         other = wrong[i].most_common(1)[0][0]
-        names = data["files"][i], data["classes"][data["labels"][i]], data["classes"][other]
+        names = data.files[i], data.classes[data.labels[i]], data.classes[other]
         mistakes.append(
             Mistake(*names, wrong[i].total(), tested[i], picture(i), picture(examples[other]))
         )

@@ -57,11 +57,11 @@ def _address(kind: str, content: bytes) -> str:
 def _section(
     runs: Sequence[Run], options: Options, focus: Sequence[str], embed: Any
 ) -> dict[str, Any]:
-    published = any(result.entry["published"] for run in runs for result in run.results)
+    published = any(result.entry.published for run in runs for result in run.results)
     layout = Layout(
         runs, replace(options, published=published and options.measure in (None, "accuracy"))
     )
-    roots = {key: Path(root) for run in runs for key, root in run.manifest["roots"].items()}
+    roots = {key: Path(root) for run in runs for key, root in run.manifest.roots.items()}
     return {
         "title": layout.title,
         "damage": [line for run in runs for line in run.damage],
@@ -74,7 +74,7 @@ def _section(
             {
                 "name": layout.describe(entry),
                 "confusion": embed("confusion", charts.confusions(entry.result)),
-                "mistakes": worst(entry.result, roots[entry.result.entry["data"]]),
+                "mistakes": worst(entry.result, roots[entry.result.entry.data]),
             }
             for entry in _in_focus(layout, focus)
         ],
@@ -94,23 +94,21 @@ def _in_focus(layout: Layout, focus: Sequence[str]) -> list[Entry]:
 def _recipe(run: Run) -> dict[str, Any]:
     """What it takes to repeat a run."""
     manifest = run.manifest
-    overrides = [word for override in manifest["overrides"] for word in ("--set", override)]
-    overrides += [word for plugin in manifest["plugins"] for word in ("--plugin", plugin)]
-    versions = (
-        ", ".join(map(" ".join, result.record["versions"].items())) for result in run.results
-    )
+    overrides = [word for override in manifest.overrides for word in ("--set", override)]
+    overrides += [word for plugin in manifest.plugins for word in ("--plugin", plugin)]
+    versions = (", ".join(map(" ".join, result.cell.versions.items())) for result in run.results)
     return {
-        "command": shlex.join(["lbpbench", "run", Path(manifest["origin"]).name, *overrides]),
+        "command": shlex.join(["lbpbench", "run", Path(manifest.origin).name, *overrides]),
         "config": yaml.dump(
-            manifest["config"],
+            manifest.config,
             Dumper=_Untyped,
             sort_keys=False,
             allow_unicode=True,
             default_flow_style=None,
         ),
-        "date": manifest["date"],
+        "date": manifest.date,
         "versions": list(dict.fromkeys(versions)),
-        "fingerprints": {r.data["dataset"]: r.data["fingerprint"] for r in run.results},
+        "fingerprints": {r.dataset.dataset: r.dataset.fingerprint for r in run.results},
     }
 
 

@@ -46,7 +46,10 @@ def compare(layout: Layout) -> list[Comparison]:
 
 
 def _same_splits(one: Result, other: Result) -> bool:
-    return all(one.data[key] == other.data[key] for key in ("fingerprint", "splits"))
+    return (
+        one.dataset.fingerprint == other.dataset.fingerprint
+        and one.dataset.splits == other.dataset.splits
+    )
 
 
 def _measure(layout: Layout) -> str:
@@ -56,7 +59,7 @@ def _measure(layout: Layout) -> str:
 
 
 def _test(result: Result, baseline: Result, measure: str) -> tuple[str, Difference]:
-    splits = result.data["splits"]
+    splits = result.dataset.splits
     if measure != "accuracy" and (len(splits) == 1 or pooled(result)):
         raise UserError("--against: only accuracy has a test on one split, or on pooled splits.")
     if len(splits) > 1:

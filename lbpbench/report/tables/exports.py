@@ -7,13 +7,13 @@ from lbpbench.report.tables.summary import identity
 
 def splits(layout: Layout) -> Records:
     axes = layout.axes_of("dataset", "protocol")
-    records = {entry.place(axes): entry.result.data for entry in layout.entries}
+    records = {entry.place(axes): entry.result.dataset for entry in layout.entries}
     return [
         dict(zip(axes, place, strict=True))
-        | {"repeat": number, "file": data["files"][i], "label": data["classes"][data["labels"][i]]}
+        | {"repeat": number, "file": data.files[i], "label": data.classes[data.labels[i]]}
         | {"split": side}
         for place, data in records.items()
-        for number, split in enumerate(data["splits"])
+        for number, split in enumerate(data.splits)
         for side in ("train", "test")
         for i in split[side]
     ]
@@ -22,10 +22,10 @@ def splits(layout: Layout) -> Records:
 def predictions(layout: Layout) -> Records:
     rows = []
     for entry in layout.entries:
-        names, data = identity(layout, entry), entry.result.data
-        classes, given = data["classes"], entry.result.record["predictions"]
-        for number, split in enumerate(data["splits"]):
+        names, data = identity(layout, entry), entry.result.dataset
+        classes, given = data.classes, entry.result.cell.predictions
+        for number, split in enumerate(data.splits):
             for i, label in zip(split["test"], given[number], strict=True):
-                image = {"file": data["files"][i], "label": classes[data["labels"][i]]}
+                image = {"file": data.files[i], "label": classes[data.labels[i]]}
                 rows.append(names | {"repeat": number} | image | {"predicted": classes[label]})
     return rows

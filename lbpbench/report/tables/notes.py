@@ -13,7 +13,15 @@ from lbpbench.results.runs import Result
 
 def notes(layout: Layout) -> list[str]:
     return list(
-        dict.fromkeys([*_origins(layout), *_cautions(layout), *_guesses(layout), *_choices(layout)])
+        dict.fromkeys(
+            [
+                *_origins(layout),
+                *_cautions(layout),
+                *_unused(layout),
+                *_guesses(layout),
+                *_choices(layout),
+            ]
+        )
     )
 
 
@@ -26,7 +34,18 @@ def _cautions(layout: Layout) -> Iterator[str]:
     names = {entry: _dataset(layout, entry) for entry in layout.entries}
     several = len(set(names.values())) > 1
     for entry, name in names.items():
-        yield from (f"{name}: {note}" if several else note for note in entry.result.data["notes"])
+        yield from (f"{name}: {note}" if several else note for note in entry.result.dataset.notes)
+
+
+def _unused(layout: Layout) -> Iterator[str]:
+    remarks = {
+        "colour": "Some images are in colour, and {} saw them in grey.",
+        "transparency": "Some images have transparent parts, and {} counted those too.",
+    }
+    for trait, remark in remarks.items():
+        blind = (entry for entry in layout.entries if trait in entry.result.cell.unused)
+        if names := dict.fromkeys(layout.describe(e, layout.axes_of("descriptor")) for e in blind):
+            yield remark.format(some(names, 6))
 
 
 def _guesses(layout: Layout) -> Iterator[str]:
@@ -52,26 +71,26 @@ def _origins(layout: Layout) -> Iterator[str]:
     for (_, dataset), entries in origins.items():
         manifest, first = entries[0].run.manifest, entries[0].result
         protocols = " or ".join(dict.fromkeys(entry.result.names["protocol"] for entry in entries))
-        if len({entry.result.entry["data"] for entry in entries}) == 1:
-            protocols = first.entry["whole_names"]["protocol"] + _training(first)
-        sizes = f"{len(first.data['files']):,} images, {len(first.data['classes'])} classes"
-        overrides = "".join(f"; --set {override}" for override in manifest["overrides"])
+        if len({entry.result.entry.data for entry in entries}) == 1:
+            protocols = first.entry.whole_names["protocol"] + _training(first)
+        sizes = f"{len(first.dataset.files):,} images, {len(first.dataset.classes)} classes"
+        overrides = "".join(f"; --set {override}" for override in manifest.overrides)
         yield (
             f"{dataset} ({sizes}); protocol {protocols}; "
-            f"lbpbench {manifest['version']}, {manifest['date']}{overrides}"
+            f"lbpbench {manifest.version}, {manifest.date}{overrides}"
         )
 
 
 def _training(result: Result) -> str:
     """Whole groups can make the training set differ from what the protocol asks for."""
-    sizes = [len(split["train"]) for split in result.data["splits"]]
+    sizes = [len(split["train"]) for split in result.dataset.splits]
     span = f"{min(sizes):,}" + (f" to {max(sizes):,}" if np.ptp(sizes) else "")
     return f", training on {span}"
 
 
 def _choices(layout: Layout) -> Iterator[str]:
     for entry in layout.entries:
-        choices = entry.result.record["choices"]
+        choices = entry.result.cell.choices
         for key in dict.fromkeys(key for choice in choices for key in choice):
             values = [choice[key] for choice in choices if key in choice]
             tally = Counter(f"{v:.0e}" if isinstance(v, float) else v for v in values).most_common()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lbpbench.core.registry import KINDS
+from lbpbench.core.registry import DATA_KINDS, METHOD_KINDS
 from lbpbench.errors import UserError
 from lbpbench.report.layout import Entry, Layout, Place
 from lbpbench.report.measures import (
@@ -22,7 +22,7 @@ from lbpbench.report.measures import (
 from lbpbench.report.tables.notes import notes
 from lbpbench.report.tables.records import Records
 from lbpbench.report.tables.table import Figure, Table, figure, signed
-from lbpbench.results.files import Record
+from lbpbench.results.records import CellRecord
 from lbpbench.results.runs import Result
 
 Grid = dict[Place, list[Entry | None]]
@@ -33,7 +33,7 @@ def tables(layout: Layout) -> list[Table]:
     measure = layout.options.measure
     if measure == "recall":
         return [_recall_table(layout)]
-    if layout.options.published and not any(e.result.entry["published"] for e in layout.entries):
+    if layout.options.published and not any(e.result.entry.published for e in layout.entries):
         raise UserError(
             f"--published: {layout.title} has no published figure for any of these cells. "
             "They come from the config, and an override that changes the experiment drops them."
@@ -47,12 +47,12 @@ def tables(layout: Layout) -> list[Table]:
 
 
 def caption(layout: Layout, measure: str) -> str:
-    counts = {len(entry.result.data["splits"]) for entry in layout.entries}
+    counts = {len(entry.result.dataset.splits) for entry in layout.entries}
     over = f"{max(counts)} splits" if len(counts) == 1 else "the splits"
     if measure != MEASURES["accuracy"] and any(pooled(entry.result) for entry in layout.entries):
         over = "the splits that test the class" if measure == "Recall" else f"{over}, or pooled"
     shown, first = layout.shown_axes, layout.entries[0]
-    methods = [axis for axis in first.names if axis.startswith(KINDS[2:]) and axis not in shown]
+    methods = [axis for axis in first.names if axis.startswith(METHOD_KINDS) and axis not in shown]
     fixed = ", ".join(
         f"{layout.heading(axis)}=" * ("." in axis) + layout.label(first.names[axis])
         for axis in methods
@@ -73,18 +73,18 @@ def _table(layout: Layout, measure: str) -> Table:
         lines["interval"] = lambda entry: Figure(_span(intervals[entry], options.decimals))
         remarks.append("In brackets: the 95% interval for new images of this kind.")
     if options.published and measure == "accuracy":
-        lines["published"] = lambda entry: Figure(entry.result.entry["published"] or "-")
+        lines["published"] = lambda entry: Figure(entry.result.entry.published or "-")
         lines["difference"] = lambda entry: Figure(_gap(entry.result, options.decimals))
-        remarks += [f"Published: {c}" for run in layout.runs if (c := run.manifest["citation"])]
+        remarks += [f"Published: {c}" for run in layout.runs if (c := run.manifest.citation)]
     if measure != "accuracy" and any(pooled(entry.result) for entry in layout.entries):
         remarks.append(
             "Where a split does not test every class, all splits are pooled into one figure."
         )
     costs: dict[str, list[str]] = {}
     if options.length:
-        costs |= _cost_columns("length", columns, grid, lambda record: f"{record['length']:,}")
+        costs |= _cost_columns("length", columns, grid, lambda record: f"{record.length:,}")
     if options.time:
-        costs |= _cost_columns("ms", columns, grid, lambda record: f"{record['milliseconds']:.2f}")
+        costs |= _cost_columns("ms", columns, grid, lambda record: f"{record.milliseconds:.2f}")
         remarks.append("ms: median time for one image's features on one core, decoding apart.")
     rows = []
     for number, (place, cells) in enumerate(grid.items()):
@@ -121,7 +121,7 @@ def _grid(layout: Layout) -> tuple[list[str], Grid, list[str]]:
     columns = [place for place in layout.places(axes) if place != nowhere]
     for row in cells.values():
         alone = list(row) == [nowhere] and columns
-        if alone and set(axes) <= set(row[nowhere].result.entry["unaffected"]):  # as MR8 is
+        if alone and set(axes) <= set(row[nowhere].result.entry.unaffected):  # as MR8 is
             name = layout.describe(row[nowhere], layout.row_axes)
             remarks.append(f"{name} has one figure, whatever the {layout.heading(axes[0])}.")
             row[columns[0]] = row.pop(nowhere)
@@ -137,7 +137,7 @@ def _grid(layout: Layout) -> tuple[list[str], Grid, list[str]]:
 def _best(layout: Layout, grid: Grid, means: dict[Entry, float]) -> set[Entry]:
     """By default in each row, unless the columns hold different data or there is only one."""
     rows = list(grid.values())
-    by_column = len(rows[0]) == 1 or any(axis.startswith(KINDS[:2]) for axis in layout.column_axes)
+    by_column = len(rows[0]) == 1 or any(axis.startswith(DATA_KINDS) for axis in layout.column_axes)
     way = layout.options.bold or ("column" if by_column else "row")
     lines = {"row": rows, "column": list(map(list, zip(*rows, strict=True))), "none": []}[way]
     rivals: dict[object, dict[Entry, float]] = {}
@@ -146,7 +146,7 @@ def _best(layout: Layout, grid: Grid, means: dict[Entry, float]) -> set[Entry]:
             # Unless asked, only cells that met the same splits compete. They do so as printed.
             data = layout.options.bold or (
                 entry.place(layout.axes_of("dataset")),
-                entry.result.entry["whole_names"]["protocol"],
+                entry.result.entry.whole_names["protocol"],
             )
             rivals.setdefault((number, data), {})[entry] = round(
                 means[entry], layout.options.decimals
@@ -158,10 +158,10 @@ def _best(layout: Layout, grid: Grid, means: dict[Entry, float]) -> set[Entry]:
 
 
 def _cost_columns(
-    name: str, columns: list[str], grid: Grid, show: Callable[[Record], str]
+    name: str, columns: list[str], grid: Grid, show: Callable[[CellRecord], str]
 ) -> dict[str, list[str]]:
     """One column if each row has one value, and otherwise one for each column of figures."""
-    texts = [[show(e.result.record) if e else "-" for e in row] for row in grid.values()]
+    texts = [[show(e.result.cell) if e else "-" for e in row] for row in grid.values()]
     distinct = [set(row) - {"-"} for row in texts]
     if all(len(values) == 1 for values in distinct):
         return {name: [values.pop() for values in distinct]}
@@ -169,7 +169,7 @@ def _cost_columns(
 
 
 def _published_mean(result: Result) -> float | None:
-    published = result.entry["published"]
+    published = result.entry.published
     return float(published.partition("±")[0]) if published else None
 
 
@@ -184,10 +184,10 @@ def records(layout: Layout) -> Records:
     for entry in layout.entries:
         result, names = entry.result, identity(layout, entry)
         origin = {
-            "splits": len(result.data["splits"]),
-            "length": result.record["length"],
-            **({"milliseconds": result.record["milliseconds"]} if layout.options.time else {}),
-            "notes": " ".join(result.data["notes"]),
+            "splits": len(result.dataset.splits),
+            "length": result.cell.length,
+            **({"milliseconds": result.cell.milliseconds} if layout.options.time else {}),
+            "notes": " ".join(result.dataset.notes),
         }
         if measure == "recall":
             for name, (mean, std) in _recall_by_class(result).items():
@@ -222,5 +222,5 @@ def _recall_table(layout: Layout) -> Table:
 
 def _recall_by_class(result: Result) -> dict[str, tuple[float, float | None]]:
     tested = (values[~np.isnan(values)] for values in recalls(result).T)
-    pairs = zip(result.data["classes"], tested, strict=True)
+    pairs = zip(result.dataset.classes, tested, strict=True)
     return {name: summary(values) for name, values in pairs if len(values)}

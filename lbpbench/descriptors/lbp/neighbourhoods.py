@@ -9,14 +9,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from lbpbench.core import registry
 from lbpbench.core.component import Component
-from lbpbench.descriptors.ring import Ring, ring_of
+from lbpbench.descriptors.hooks import explained
+from lbpbench.descriptors.rules.neighbours import MAX_POINTS, Offsets, checked_offsets
 from lbpbench.errors import UserError
 
-MAX_POINTS = 64
-MAX_REACH = 1000
-
-Points = Annotated[int, Field(ge=2, le=MAX_POINTS, description="P, the number of points")]
+PointCount = Annotated[int, Field(ge=2, le=MAX_POINTS, description="P, the number of points")]
 
 
 class Neighbourhood(Component):
@@ -29,20 +28,13 @@ class Neighbourhood(Component):
         """(row, column) of each point, from the centre. Point p gives bit p."""
 
     @cached_property
-    def ring(self) -> Ring:
-        # Rounded so that a point on a pixel is on that pixel; adding 0.0 clears the sign of -0.0.
-        offsets = [
-            (round(float(y), 12) + 0.0, round(float(x), 12) + 0.0) for y, x in self.positions()
-        ]
-        if not 2 <= len(offsets) <= MAX_POINTS:
-            raise UserError(f"has {len(offsets)} points; it needs 2 to {MAX_POINTS}.")
-        if not all(abs(part) <= MAX_REACH for offset in offsets for part in offset):
-            raise UserError(f"reaches further than the limit of {MAX_REACH} pixels.")
-        return ring_of(tuple(offsets))
+    def rounded(self) -> Offsets:
+        with explained(self.name, self.positions):
+            return checked_offsets(self.positions())
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _ = self.ring
+        _ = self.rounded
         return self
 
 
@@ -53,7 +45,7 @@ def _polar(angle: float, across: float, up: float) -> tuple[float, float]:
 class Circle(Neighbourhood):
     """Points evenly around a circle, anticlockwise from the right."""
 
-    points: Points = 8
+    points: PointCount = 8
     radius: PositiveFloat = Field(1, description="R, in pixels")
 
     def positions(self) -> list[tuple[float, float]]:
@@ -64,7 +56,7 @@ class Circle(Neighbourhood):
 class Spiral(Neighbourhood):
     """One anticlockwise turn of the Archimedean spiral r = a + b * angle, nearest point first."""
 
-    points: Points = 8
+    points: PointCount = 8
     a: float = Field(0, ge=0, description="The radius at angle 0")
     b: float = Field(0.3, ge=0, description="The radius gained in one radian")
 
@@ -90,7 +82,7 @@ class Square(Neighbourhood):
 class Ellipse(Neighbourhood):
     """Points around an ellipse, anticlockwise from the right."""
 
-    points: Points = 8
+    points: PointCount = 8
     r1: PositiveFloat = Field(2, description="The horizontal radius")
     r2: PositiveFloat = Field(1, description="The vertical radius")
 
@@ -105,6 +97,34 @@ class Custom(Neighbourhood):
 
     def positions(self) -> Sequence[tuple[float, float]]:
         return self.offsets
+
+
+def keys(settings: dict[str, Any]) -> list[str]:
+    """What a descriptor's settings may have beside their `neighbourhood`."""
+    entries = (
+        registry.find("neighbourhood", s.get("name")) for s in _shapes(settings["neighbourhood"])
+    )
+    return ["scales", *(key for entry in entries for key in entry.load().parameters())]
+
+
+def from_settings(listed: Any, beside: dict[str, Any]) -> list[Neighbourhood]:
+    shapes = _shapes(listed)
+    if not shapes:
+        raise UserError("descriptor.neighbourhood: needs a shape.")
+    if "scales" not in beside:
+        return [Neighbourhood.build(shape | beside) for shape in shapes]
+    if len(beside) == 1 and {registry.plain(shape["name"]) for shape in shapes} == {"circle"}:
+        return circles(beside["scales"])
+    raise UserError(
+        "descriptor.scales: lists circles, so it goes with no other shape, points or radius. "
+        "For several scales of another shape, write "
+        "descriptor.neighbourhood: [{name: spiral, b: 0.3}, {name: spiral, b: 0.6}]"
+    )
+
+
+def _shapes(listed: Any) -> list[dict[str, Any]]:
+    shapes = listed if isinstance(listed, list | tuple) else [listed]
+    return [shape if isinstance(shape, dict) else {"name": shape} for shape in shapes]
 
 
 def circles(scales: Any) -> list[Neighbourhood]:

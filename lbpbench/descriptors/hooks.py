@@ -1,0 +1,68 @@
+"""Calling the methods that a user writes, so that any fault in one is named with its place."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import State
+from lbpbench.core.hashing import PACKAGE
+from lbpbench.errors import MethodError, UserError, failure
+
+
+@contextmanager
+def explained(name: str, function: Any, advice: str = "") -> Iterator[None]:
+    """A fault in what the function returns is put at its first line."""
+    try:
+        yield
+    except (MemoryError, MethodError):
+        raise
+    except (Exception, SystemExit) as error:
+        code = getattr(function, "__code__", None)
+        file = code.co_filename if code else None
+        if isinstance(error, UserError) and str(file).startswith(str(PACKAGE)):
+            raise  # a built-in method refuses a parameter
+        cause = failure(error, file)
+        if code and f"({file}, line" not in cause:
+            cause += f" ({file}, line {code.co_firstlineno})"
+        raise MethodError(f"{name} failed: {cause}. {advice}".strip()) from error
+
+
+def asks_for(method: Any, name: str) -> bool:
+    return name in _parameters(getattr(method, "__func__", method))
+
+
+@lru_cache(maxsize=256)
+def _parameters(function: Any) -> frozenset[str]:
+    return frozenset(list(inspect.signature(function).parameters)[2:])  # after self and the first
+
+
+def call(method: Any, *arguments: Any, **offers: Callable[[], Any]) -> Any:
+    """With those of the offers that it has a parameter for."""
+    return method(*arguments, **{k: make() for k, make in offers.items() if asks_for(method, k)})
+
+
+def copied(state: State) -> State:
+    """So that a method that writes to it changes nothing for the next image."""
+    return {name: array.copy() for name, array in state.items()}
+
+
+def checked_state(returned: Any) -> State:
+    if not isinstance(returned, dict) or not returned:
+        raise UserError("learn must return a dict of named arrays")
+    state = {str(name): np.array(array) for name, array in returned.items()}
+    for name, array in state.items():
+        if array.dtype.kind not in "buif":
+            raise UserError(f"what is learnt must be arrays of numbers, and '{name}' is not")
+    return state
+
+
+def checked_vector(returned: Any, dimensions: tuple[int, ...] = (1,)) -> Array:
+    values = np.array(returned, float)
+    if values.ndim not in dimensions or not values.size or not np.isfinite(values).all():
+        raise UserError(f"it gives no flat, finite vector (shape {values.shape})")
+    return values

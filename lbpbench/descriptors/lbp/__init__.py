@@ -1,0 +1,1 @@
+"""The LBP family: any neighbourhood with any rule and any mapping."""

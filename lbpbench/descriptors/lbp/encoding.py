@@ -1,0 +1,135 @@
+"""A rule at one scale, as programs for the kernel."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from lbpbench.core.arrays import Array
+from lbpbench.descriptors.base import admit_length
+from lbpbench.descriptors.lbp.mappings import Mapping, code_of
+from lbpbench.descriptors.rules import codes
+from lbpbench.descriptors.rules.neighbours import Neighbours, Offsets, border_of
+from lbpbench.descriptors.rules.values import GAIN, LIFT, Bit, Value, bit, described, value
+from lbpbench.errors import UserError
+from lbpbench.kernels.graph import Graph, Output, Program
+
+FEW_BITS = 10
+"""Up to so many, the codes are counted once for every mapping, and the counts are then mapped."""
+
+
+@dataclass(frozen=True)
+class Histogram:
+    name: str
+    size: int
+    bins: int  # the step that gives each pixel's bin
+    weight: int | None = None  # the step that gives what a pixel adds, if not 1
+
+
+class Encoding:
+    """What a rule records when it is called on one neighbourhood."""
+
+    def __init__(self, offsets: Offsets, mapping: Callable[[str | None], Mapping]) -> None:
+        """`mapping` gives one by name, or the descriptor's."""
+        self.graph, self._mapping = Graph(), mapping
+        self.g = Neighbours(self.graph, offsets)
+        self.histograms: list[Histogram] = []
+        self.statistics: dict[str, list[int]] = {}
+        self.sampled: int | None = None
+        self._unmapped: tuple[list[int], Mapping] | None = None
+
+    def keep_codes(self, returned: Any) -> None:
+        named = returned.codes if isinstance(returned, codes.SideBySide) else {"": returned}
+        if not named:
+            raise UserError("side_by_side needs a code")
+        for name, code in named.items():
+            weight = None
+            if isinstance(code, codes.Weighted):
+                code, weight = code.code, self._in_levels(code.weight).step
+            bins, size = self._bins(code)
+            self.histograms.append(Histogram(name, size, bins, weight))
+
+    def keep_statistics(self, returned: Any) -> None:
+        for name, values in dict(returned).items():
+            listed = [
+                self._in_levels(x) for x in (values if isinstance(values, Iterable) else [values])
+            ]
+            if not listed or any(x.varies for x in listed):
+                raise UserError(f"the statistic '{name}' must be made of image_mean(...) values")
+            self.statistics[str(name)] = [x.step for x in listed]
+
+    def keep_sample(self, returned: Any) -> None:
+        self.sampled = self._in_levels(returned).step
+
+    @cached_property
+    def coding(self) -> Program:
+        """Gives each histogram's bins, and then the weights of those that have any."""
+        outputs: list[Output] = [("bins", each.bins) for each in self.histograms]
+        outputs += [("values", each.weight) for each in self.histograms if each.weight is not None]
+        return Program(self.graph, outputs)
+
+    @cached_property
+    def shortcut(self) -> tuple[Program, Array] | None:
+        """For a single short code: the program that leaves it unmapped, and each code's bin."""
+        [first, *others] = self.histograms
+        if others or first.weight is not None or not self._unmapped:
+            return None
+        bits, mapping = self._unmapped
+        return Program(self.graph, [("bins", code_of(self.graph, bits))]), mapping.table(len(bits))
+
+    @cached_property
+    def measuring(self) -> Program:
+        return Program(
+            self.graph, [("number", k) for each in self.statistics.values() for k in each]
+        )
+
+    @cached_property
+    def sampling(self) -> Program:
+        return Program(self.graph, [] if self.sampled is None else [("values", self.sampled)])
+
+    @cached_property
+    def border(self) -> int:
+        return max(border_of(self.g.offsets), *(program.reach for program in self._programs))
+
+    @property
+    def depends_on_contrast(self) -> bool:
+        given = {self.graph.steps[k].detail for program in self._programs for k in program.given}
+        filters = {f.kind for program in self._programs for image in program.images for f in image}
+        return not given.isdisjoint({GAIN, LIFT}) or "levels" in filters
+
+    @property
+    def _programs(self) -> list[Program]:
+        last = self.coding, self.measuring, self.sampling
+        return [*last, *(earlier for program in last for _, earlier in program.earlier)]
+
+    def _in_levels(self, given: Any) -> Value:
+        return value(given, self.graph).at_degree(0)
+
+    def _bins(self, code: Any, alone: bool = True) -> tuple[int, int]:
+        """The step that gives each pixel's bin, and the number of bins."""
+        if isinstance(code, codes.Joint) and code.codes:
+            parts = [self._bins(part, alone=False) for part in code.codes]
+            admit_length(size := math.prod(size for _, size in parts))
+            bins = parts[0][0]
+            for last, last_size in parts[1:]:
+                bins = self.graph.step("join", bins, last, detail=last_size)
+            return bins, size
+        if isinstance(code, Bit):
+            code = codes.Mapped([code], "none")
+        if isinstance(code, codes.Mapped):
+            listed, mapping = code.bits, self._mapping(code.mapping)
+        elif isinstance(code, Iterable):
+            listed, mapping = list(code), self._mapping(None)
+        else:
+            raise UserError(
+                "a code is a list of bits, a bit, or what joint, mapped or binned gives, "
+                f"not {described(code)}. side_by_side goes outermost, and weighted next"
+            )
+        if any(isinstance(each, Iterable) for each in listed):
+            raise UserError("for several codes, return joint(a, b) or side_by_side(a, b)")
+        if not (bits := [bit(each, self.graph).step for each in listed]):
+            raise UserError("a code needs at least one bit")
+        if alone and len(bits) <= FEW_BITS:
+            self._unmapped = bits, mapping
+        return mapping.apply(self.graph, bits)

@@ -1,0 +1,152 @@
+"""From a code's bits to a histogram's bin.
+
+scikit-image calls these default (none), nri_uniform (u2), uniform (riu2) and ror (ri).
+"""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from lbpbench.core.arrays import Array
+from lbpbench.core.component import Component
+from lbpbench.descriptors.hooks import explained
+from lbpbench.errors import UserError
+from lbpbench.kernels.graph import Graph
+
+MAX_TABLE_BITS, MAX_BITS = 16, 64
+
+
+def code_of(graph: Graph, bits: Sequence[int], depth: int = 3) -> int:
+    """Bit p has the weight 2**p."""
+    if len(bits) > MAX_BITS:
+        raise UserError(f"a code has {len(bits)} bits, and the limit is {MAX_BITS}")
+    # The same logic on every bit is done once, on whole codes that may be needed anyway.
+    steps = [graph.steps[bit] for bit in bits]
+    operations = {step.operation for step in steps}
+    if depth and operations in ({"and"}, {"or"}, {"xor"}, {"not"}):
+        codes = [
+            code_of(graph, side, depth - 1) for side in zip(*(s.inputs for s in steps), strict=True)
+        ]
+        if operations == {"not"}:
+            return graph.step("flip", *codes, detail=len(bits))
+        return graph.step(operations.pop(), *codes)
+    code = graph.step("zero", detail=len(bits))
+    for p, bit in enumerate(bits):
+        code = graph.step("set", code, bit, detail=p)
+    return code
+
+
+class Mapping(Component):
+    """The base of a user's own mapping: write `bin`."""
+
+    kind = "mapping"
+
+    def bin(self, bits: tuple[int, ...]) -> Any:
+        """A label for the code with these bits. Each label is a bin, in rising order."""
+        raise NotImplementedError("a mapping must define the method bin(self, bits)")
+
+    def labels(self, points: int) -> Sequence[Any] | Array:
+        """Of all the codes, in rising order."""
+        return [self.bin(bits[::-1]) for bits in product((0, 1), repeat=points)]
+
+    def table(self, points: int) -> Array:
+        """The bin of each code."""
+        if points not in self._tables:
+            self._admit(points)
+            with explained(f"the mapping {self.name}", self.bin):
+                labels = self.labels(points)
+                bins = {label: k for k, label in enumerate(sorted(set(labels)))}
+            self._tables[points] = np.array(
+                [bins[labels[k]] for k in range(1 << points)], np.uint32
+            )
+        return self._tables[points]
+
+    def apply(self, graph: Graph, bits: Sequence[int]) -> tuple[int, int]:
+        """The step that gives each pixel's bin, and the number of bins."""
+        table = self.table(len(bits))
+        return graph.lookup(code_of(graph, bits), table), int(table.max()) + 1
+
+    @cached_property
+    def _tables(self) -> dict[int, Array]:
+        return {}
+
+    def _admit(self, points: int) -> None:
+        if points > MAX_TABLE_BITS:
+            raise UserError(
+                f"mapping {self.name} at {points} points needs {2**points:,} entries, and the "
+                f"limit is {MAX_TABLE_BITS} points (65,536). Use mapping u2 or riu2."
+            )
+
+
+class Plain(Mapping):
+    """A bin for each code."""
+
+    def labels(self, points: int) -> Sequence[Any]:
+        return range(1 << points)
+
+    def apply(self, graph: Graph, bits: Sequence[int]) -> tuple[int, int]:
+        self._admit(len(bits))
+        return code_of(graph, bits), 1 << len(bits)
+
+
+class Invariant(Mapping):
+    """A bin for each smallest rotation (scikit-image's ror)."""
+
+    def labels(self, points: int) -> Sequence[Any]:
+        codes = np.arange(1 << points)
+        turned = [(codes >> k | codes << (points - k)) & codes[-1] for k in range(points)]
+        return list(np.min(turned, axis=0).tolist())
+
+
+class Uniform(Mapping):
+    """A bin for each code with at most two changes, and one for the rest (nri_uniform)."""
+
+    def labels(self, points: int) -> Sequence[Any]:
+        uniform = set(_runs(points))
+        return [code if code in uniform else 1 << points for code in range(1 << points)]
+
+    def apply(self, graph: Graph, bits: Sequence[int]) -> tuple[int, int]:
+        run, table = graph.step("run", code_of(graph, bits), detail=len(bits)), run_bins(len(bits))
+        return graph.lookup(run, table), int(table[-1]) + 1
+
+
+class InvariantUniform(Mapping):
+    """The number of ones in a code with at most two changes, else P + 1 (uniform)."""
+
+    def labels(self, points: int) -> Sequence[Any]:
+        uniform = set(_runs(points))
+        return [code.bit_count() if code in uniform else points + 1 for code in range(1 << points)]
+
+    def apply(self, graph: Graph, bits: Sequence[int]) -> tuple[int, int]:
+        return graph.step("riu2", code_of(graph, bits), detail=len(bits)), len(bits) + 2
+
+
+class Ones(Mapping):
+    """The number of ones."""
+
+    def bin(self, bits: tuple[int, ...]) -> Any:
+        return sum(bits)
+
+    def apply(self, graph: Graph, bits: Sequence[int]) -> tuple[int, int]:
+        count = graph.step("zero", detail=1)
+        for bit in bits:
+            count = graph.step("tally", count, bit)
+        return count, len(bits) + 1
+
+
+def _runs(points: int) -> list[int]:
+    """The code of n ones in a run from bit k, at n * P + k."""
+    runs = [((1 << ones) - 1) << start for ones in range(points + 1) for start in range(points)]
+    return [(run | run >> points) & ((1 << points) - 1) for run in runs]
+
+
+@cache
+def run_bins(points: int) -> Array:
+    """The u2 bin of each of those, and then that of all the other codes."""
+    rank = {code: k for k, code in enumerate(sorted(set(_runs(points))))}
+    table = np.array([*(rank[code] for code in _runs(points)), len(rank)], np.uint32)
+    table.flags.writeable = False
+    return table

@@ -1,0 +1,100 @@
+"""The recommended descriptor. docs/leaderboard.md says what each part earns."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Block, Blocks, State
+from lbpbench.descriptors.base import CodeMap
+from lbpbench.descriptors.lbp.neighbourhoods import circle
+from lbpbench.descriptors.lbp.pattern import Pattern, block_name
+from lbpbench.descriptors.lbp.scan import Scan
+from lbpbench.descriptors.rules.codes import joint, side_by_side
+from lbpbench.descriptors.rules.functions import image_mean, mean
+from lbpbench.descriptors.rules.neighbours import Offsets
+from lbpbench.descriptors.shared import SharedWork
+from lbpbench.images.channel import Channel
+from lbpbench.images.pyramid import pyramid
+from lbpbench.images.resampling import resample
+
+RADII = (1, 2, 3, 5)
+BINS = 400  # at each radius
+SHADING = 24  # the deviation, in pixels, of the local mean that a centre is compared with
+SHARED_ABOVE = 100_000  # pixels; in a larger view, each turn of a circle takes every other row
+MEAN_PIXELS = 40_000  # at most about this many give the mean magnitude
+
+
+class MultiviewPattern(Pattern):
+    """Completed and ternary patterns at four radii, with a view for each level of a pyramid."""
+
+    has_views = True
+    fixed = ("neighbourhood", "mapping", "normalise")
+
+    mapping: str = "riu2"
+    views: int = Field(
+        5, ge=1, le=16, description="Pyramid levels, √2 apart; fewer for small images"
+    )
+
+    @cached_property
+    def offsets(self) -> list[Offsets]:
+        return [circle(16, radius).rounded for radius in RADII]
+
+    def bits(self, g: Any, centre: Any) -> Any:
+        """On eight points, and those half a step on. Counting both evens out any rotation."""
+        bright, codes = centre >= g.filtered(shading, scale_free=True).centre, {}
+        for number, turn in enumerate([g[0::2], g[1::2]] if len(g) == 16 else [g]):
+            signs, sizes = turn >= centre, abs(turn - centre)
+            large = sizes >= image_mean(mean(sizes))
+            codes[f"completed {number}"] = joint(signs, large, bright)
+            codes[f"ternary {number}"] = joint(large & signs, large & ~signs, bright)
+        return side_by_side(**codes)
+
+    def describe(self, work: SharedWork, state: State) -> Blocks:
+        rows: dict[str, list[Block]] = {}
+        for _, name, _, scans in self._views(work):
+            turns = np.hstack([scan.counts(self.regions) for scan in scans])
+            counts = turns[:, :BINS] + turns[:, BINS:]
+            shares = self.weighed(counts / counts.sum()).astype(np.float32)
+            rows.setdefault(name, []).append(Block.single(shares, counts.sum()))
+        return {name: Block.join(views) for name, views in rows.items()}
+
+    def code_maps(self, work: SharedWork, state: State) -> Iterator[CodeMap]:
+        for view, name, scale, scans in self._views(work):
+            maps = [(scan, bins) for scan in scans for bins in scan.codes().maps()]
+            labels = product(("turn 1", "turn 2"), ("completed", "ternary"))
+            for (scan, bins), label in zip(maps, labels, strict=True):
+                every_row = np.full(scan.channel.within(RADII[scale]), -1, np.int32)
+                every_row[scan.top :: scan.step] = np.where(bins >= BINS, bins - BINS, bins)
+                whole_name = ", ".join([f"view {view + 1}", name, *label])
+                yield CodeMap(view, scale, whole_name, every_row, RADII[scale])
+
+    def _views(self, work: SharedWork) -> Iterator[tuple[int, str, int, list[Scan]]]:
+        """For each view and block: the view's number, the block's name and scale, and its scans."""
+        for colour, channel in work.channels(self.channels).items():
+            for number, view in enumerate(
+                pyramid(channel, self.views, max(RADII), max(self.regions))
+            ):
+                for scale, offsets in enumerate(self.offsets):
+                    step = 2 if view.size > SHARED_ABOVE else 1
+                    scans = [self._scan(work, view, offsets, top, step) for top in range(step)]
+                    yield number, block_name(colour, scale), scale, scans
+
+    def _scan(self, work: SharedWork, view: Channel, offsets: Offsets, top: int, step: int) -> Scan:
+        """Both turns on every row; or one turn, on every other."""
+        encoding = self.encoding(offsets[top::step])
+        rows, columns = view.within(encoding.border)
+        pixels = len(range(top, rows, step)) * columns
+        mean_step = 1 + pixels // MEAN_PIXELS if view.mask is None else 1
+        return Scan(work, view, encoding, self.normalise, top, step, mean_step)
+
+
+def shading(image: Array) -> Array:
+    """The mean around each pixel, which uneven light moves along with the pixel."""
+    rows, columns = image.shape
+    coarse = -(-rows // 8), -(-columns // 8)
+    return resample(resample(resample(image, coarse, 4), coarse, SHADING / 8), (rows, columns), 0.6)

@@ -1,0 +1,248 @@
+"""The base of the LBP family: a rule, on any neighbourhood, mapping, channels and regions."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
+
+from lbpbench import kernels
+from lbpbench.core import registry
+from lbpbench.core.arrays import Array
+from lbpbench.core.component import UnknownParameter
+from lbpbench.core.features import Block, Blocks, Features, State
+from lbpbench.core.hashing import digest
+from lbpbench.descriptors import hooks
+from lbpbench.descriptors.base import CodeMap, admit_length
+from lbpbench.descriptors.lbp import neighbourhoods
+from lbpbench.descriptors.lbp.encoding import Encoding
+from lbpbench.descriptors.lbp.mappings import Mapping
+from lbpbench.descriptors.lbp.neighbourhoods import Neighbourhood
+from lbpbench.descriptors.lbp.scan import Scan
+from lbpbench.descriptors.regions import Counting
+from lbpbench.descriptors.rules.neighbours import Offsets
+from lbpbench.descriptors.rules.values import ALLOWED
+from lbpbench.descriptors.shared import SMALL, SharedWork
+from lbpbench.errors import UserError
+from lbpbench.images.colour import CHANNELS, Space
+
+MAX_SCALES = 32
+
+QUANTILES = 512
+"""Each training image gives this many evenly spaced quantiles of a rule's `sample`."""
+
+
+class Pattern(Counting):
+    """Declare its parameters as fields, and write `bits`. docs/own-methods.md is the guide.
+
+    It may also have `finish`, `statistics`, `sample` and `learn`.
+    """
+
+    neighbourhood: tuple[SerializeAsAny[Neighbourhood], ...] = Field(
+        (),
+        max_length=MAX_SCALES,
+        description="A shape, or a list for several scales; `scales: 8,1 + 16,3` lists circles",
+    )
+    mapping: str = Field("none", description="How codes become bins")
+    channels: Space = Field("grey", description="Each channel gets histograms of its own")
+
+    @abstractmethod
+    def bits(self, g: Any, centre: Any) -> Any:
+        """From the grey levels at the points and at the centre to a list of bits, or to codes."""
+
+    def describe(self, work: SharedWork, state: State) -> Blocks:
+        histograms, statistics = {}, {}
+        for name, _, scan in self._scans(work, state):
+            shares, total = self._shares(scan)
+            shares = self._finished(shares, len(scan.encoding.g), _part(state, name))
+            histograms[name] = Block.single(self.weighed(shares), total)
+            for kind, values in scan.statistics().items():
+                statistics[f"{name}: {kind}"] = Block.single(values, total)
+        blocks = histograms | statistics
+        admit_length(sum(block.values.size for block in blocks.values()))
+        if not all(np.isfinite(block.values).all() for block in blocks.values()):
+            raise UserError(f"gets features that are not finite from {self.name}")
+        return blocks
+
+    def code_maps(self, work: SharedWork, state: State) -> Iterator[CodeMap]:
+        for name, scale, scan in self._scans(work, state):
+            for histogram, bins in zip(scan.encoding.histograms, scan.codes().maps(), strict=True):
+                label = ", ".join(filter(None, [name, histogram.name]))
+                yield CodeMap(0, scale, label, bins, scan.encoding.border)
+
+    @property
+    def learns(self) -> bool:
+        return hasattr(type(self), "learn")
+
+    def take_sample(self, work: SharedWork) -> Blocks:
+        """Quantiles of the value that `sample` gives; without that method, the histogram."""
+        blocks = {}
+        for name, _, scan in self._scans(work, {}):
+            if self._optional("sample"):
+                step = scan.pixels // SMALL | 1
+                ordered = np.sort(np.concatenate([part[::step].copy() for part in scan.sampled()]))
+                picks = (2 * np.arange(QUANTILES) + 1) * len(ordered) // (2 * QUANTILES)
+                blocks[name] = Block.single(ordered[picks].astype(float), scan.pixels)
+            else:
+                blocks[name] = Block.single(self._shares(scan)[0].sum(axis=0), scan.pixels)
+        return blocks
+
+    def fit(self, samples: Features, labels: Array) -> State:
+        """Each channel and scale learns by itself."""
+        state, learn = State(), getattr(self, "learn")  # noqa: B009
+        for name, block in samples.blocks.items():
+            with hooks.explained(self.name, learn):
+                learnt = hooks.call(learn, block.values, labels.copy(), pixels=block.pixels.copy)
+                state |= {f"{name}: {k}": array for k, array in hooks.checked_state(learnt).items()}
+        return state
+
+    def admit(self, work: SharedWork) -> None:
+        list(self._scans(work, {}))
+
+    def prepare(self) -> None:
+        super().prepare()
+        for encoding in map(self.encoding, self.offsets):
+            if encoding.histograms:
+                last = encoding.shortcut[0] if encoding.shortcut else encoding.coding
+                for program in last, *(earlier for _, earlier in last.earlier):
+                    kernels.loop.compiled(program)
+
+    @property
+    def offsets(self) -> list[Offsets]:
+        return [shape.rounded for shape in self.neighbourhood]
+
+    def ignores(self) -> list[str]:
+        return ["colour"] if self.channels == "grey" else []
+
+    def idle(self) -> list[str]:
+        return [] if self.encoding(self.offsets[0]).depends_on_contrast else ["normalise"]
+
+    def encoding(self, offsets: Offsets, learnt: State | None = None) -> Encoding:
+        """The rule at one scale. One that needs what is learnt has no codes without it."""
+        needs_state = self._rule_learns
+        learnt = learnt if learnt and needs_state else {}
+        key = offsets, *((name, array.tobytes()) for name, array in learnt.items())
+        if key not in self._encodings:
+            encoding = Encoding(offsets, lambda name: _mapping(name or self.mapping))
+            keepers = {"statistics": encoding.keep_statistics, "sample": encoding.keep_sample}
+            if learnt or not needs_state:
+                keepers = {"bits": encoding.keep_codes} | keepers
+            for name, keep in keepers.items():
+                if rule := self._optional(name):
+                    with hooks.explained(self.name, rule, ALLOWED):
+                        keep(
+                            hooks.call(
+                                rule,
+                                encoding.g,
+                                encoding.g.centre,
+                                state=lambda: hooks.copied(learnt),
+                            )
+                        )
+            admit_length(self.region_count * sum(each.size for each in encoding.histograms))
+            self._encodings[key] = encoding
+        return self._encodings[key]
+
+    @cached_property
+    def _rule_learns(self) -> bool:
+        return hooks.asks_for(self.bits, "state")
+
+    @cached_property
+    def _encodings(self) -> dict[tuple[Any, ...], Encoding]:
+        return {}
+
+    def _scans(self, work: SharedWork, state: State) -> Iterator[tuple[str, int, Scan]]:
+        """Each block's name, its scale, and the means to compute it."""
+        for colour, channel in work.channels(self.channels).items():
+            for scale, offsets in enumerate(self.offsets):
+                name = block_name(colour, scale)
+                encoding = self.encoding(offsets, _part(state, name))
+                yield name, scale, Scan(work, channel, encoding, self.normalise)
+
+    def _shares(self, scan: Scan) -> tuple[Array, int]:
+        """Regions x bins, as shares of all that was counted; and how much that was."""
+        total = scan.pixels * len(scan.encoding.histograms)
+        return scan.counts(self.regions) / total, total
+
+    def _optional(self, method: str) -> Any:
+        """A parameter of that name is no method."""
+        return getattr(self, method) if hasattr(type(self), method) else None
+
+    def _finished(self, shares: Array, points: int, learnt: State) -> Array:
+        if not (finish := self._optional("finish")):
+            return shares
+        offers = {"points": lambda: points, "state": lambda: learnt}
+        with hooks.explained(self.name, finish):
+            return np.array(
+                [hooks.checked_vector(hooks.call(finish, row, **offers)) for row in shares]
+            )
+
+    @cached_property
+    def code_fingerprint(self) -> str:
+        """A plugin's neighbourhood or mapping counts by what it gives."""
+        tables = [t.tolist() for at in self.offsets for t in self.encoding(at).graph.tables]
+        return digest(
+            super().code_fingerprint, self.offsets, _mapping(self.mapping).fingerprint, tables
+        )
+
+    @classmethod
+    def keys(cls, given: dict[str, Any]) -> list[str]:
+        own = cls.parameters()
+        return (
+            [*own, *neighbourhoods.keys(cls._with_default(given))]
+            if "neighbourhood" in own
+            else own
+        )
+
+    @classmethod
+    def arrange(cls, name: str, given: dict[str, Any]) -> dict[str, Any]:
+        """`scales` stands for circles, and a shape's parameters may stand beside its name."""
+        if "neighbourhood" in cls.fixed:
+            return super().arrange(name, given)
+        settings, valid = cls._with_default(given), cls.keys(given)
+        for key in settings.keys() - set(map(registry.plain, valid)):
+            raise UnknownParameter(cls.kind, name, key, valid)
+        own = {k: settings.pop(k) for k in map(registry.plain, cls.parameters()) if k in settings}
+        own["neighbourhood"] = neighbourhoods.from_settings(own["neighbourhood"], settings)
+        return super().arrange(name, own)
+
+    @classmethod
+    def _with_default(cls, given: dict[str, Any]) -> dict[str, Any]:
+        default = cls.model_fields["neighbourhood"].default or "circle"
+        return {"neighbourhood": default} | {registry.plain(k): v for k, v in given.items()}
+
+    @field_validator("mapping", mode="before")
+    @classmethod
+    def _known_mapping(cls, given: Any) -> str:
+        if "uniform" in str(given).casefold() and str(given) not in registry.names("mapping"):
+            raise ValueError("write u2 (scikit-image's nri_uniform) or riu2 (its uniform).")
+        return registry.find("mapping", str(given)).name
+
+    @model_validator(mode="after")
+    def _admit(self) -> Self:
+        if self._rule_learns and not (self.learns and self._optional("sample")):
+            raise UserError(f"{self.name}: bits takes `state`, so it needs sample and learn too.")
+        encodings = map(self.encoding, self.offsets)
+        bins = sum(histogram.size for encoding in encodings for histogram in encoding.histograms)
+        admit_length(bins * self.region_count * len(CHANNELS[self.channels]))
+        return self
+
+
+def block_name(colour: str, scale: int) -> str:
+    return f"scale {scale + 1}" if colour == "grey" else f"{colour}, scale {scale + 1}"
+
+
+def _part(state: State, block: str) -> State:
+    own = (name for name in state if name.startswith(f"{block}: "))
+    return {name.removeprefix(f"{block}: "): state[name].copy() for name in own}
+
+
+def _mapping(name: str) -> Mapping:
+    return _built_mapping(name, registry.find("mapping", name).fingerprint)
+
+
+@lru_cache(maxsize=64)
+def _built_mapping(name: str, plugin: str) -> Mapping:
+    """Once, with its tables."""
+    return Mapping.build(name)

@@ -1,0 +1,170 @@
+"""Running an encoding's programs over one channel."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lbpbench import kernels
+from lbpbench.core.arrays import Array
+from lbpbench.descriptors.hooks import explained
+from lbpbench.descriptors.lbp.encoding import Encoding
+from lbpbench.descriptors.levels import levels, moments
+from lbpbench.descriptors.pooling import Codes, Grid, Strip
+from lbpbench.descriptors.rules.neighbours import Filters
+from lbpbench.descriptors.rules.values import GAIN, LIFT
+from lbpbench.descriptors.shared import SharedWork
+from lbpbench.errors import UserError
+from lbpbench.images.channel import Channel
+from lbpbench.images.filters import median
+from lbpbench.kernels.graph import Program
+
+
+class Scan:
+    def __init__(
+        self, work: SharedWork, channel: Channel, encoding: Encoding, normalise: str,
+        top: int = 0, step: int = 1, mean_step: int = 1,
+    ) -> None:  # fmt: skip
+        """Inside the border, it codes the rows [top::step], and takes means over [::mean_step]."""
+        self.work, self.channel, self.encoding, self.normalise = work, channel, encoding, normalise
+        self.top, self.step, self.mean_step = top, step, mean_step
+        border, self._known = encoding.border, dict[Program, Array]()
+        rows, columns = channel.within(border)
+        self.shape = len(range(top, rows, step)), columns
+        self.counted: Array | None = None
+        self.pixels = self.shape[0] * columns
+        if channel.mask is not None:
+            counted: Any = work.once((channel, border), lambda: channel.counted(border), large=True)
+            self.counted, self.pixels = counted[top::step], int(counted[top::step].sum())
+
+    def counts(self, grid: Grid) -> Array:
+        """Regions x bins."""
+        if not self.shape[0]:
+            return np.zeros(
+                (grid[0] * grid[1], sum(each.size for each in self.encoding.histograms))
+            )
+        if not (shortcut := self.encoding.shortcut):
+            return self._pooled(self.encoding.coding, self.codes(), grid).copy()
+        program, table = shortcut
+        unmapped = self._pooled(program, self._codes(program, [len(table)], []), grid)
+        return np.array(
+            [np.bincount(table, row, self.encoding.histograms[0].size) for row in unmapped]
+        )
+
+    def codes(self) -> Codes:
+        sizes = [each.size for each in self.encoding.histograms]
+        weighted = [k for k, each in enumerate(self.encoding.histograms) if each.weight is not None]
+        return self._codes(self.encoding.coding, sizes, weighted)
+
+    def statistics(self) -> dict[str, Array]:
+        if not (named := self.encoding.statistics):
+            return {}
+        program = self.encoding.measuring
+        numbers = iter(kernels.loop.run(program, self._area(0, 0), [], self._numbers(program))[1])
+        return {name: np.array([next(numbers) for _ in steps]) for name, steps in named.items()}
+
+    def sampled(self) -> Iterator[Array]:
+        """The rule's sample at the counted pixels, strip by strip."""
+        for top, [strip] in self._strips(self.encoding.sampling):
+            values = strip[:, : self.shape[1]].view(np.float32)
+            yield (
+                values.ravel()
+                if self.counted is None
+                else values[self.counted[top:][: len(values)]]
+            )
+
+    def _codes(self, program: Program, sizes: list[int], weighted: list[int]) -> Codes:
+        def strips() -> Iterator[Strip]:
+            for top, maps in self._strips(program):
+                weights = zip(weighted, maps[len(sizes) :].view(np.float32), strict=True)
+                yield Strip(top, maps[: len(sizes)], dict(weights))
+
+        return Codes(sizes, self.shape, self.counted, strips)
+
+    def _pooled(self, program: Program, codes: Codes, grid: Grid) -> Array:
+        key = self._key(program, self._numbers(program)), grid, *codes.sizes
+        return self.work.once(key, lambda: codes.pooled(grid))
+
+    def _strips(self, program: Program) -> Iterator[tuple[int, Array]]:
+        images, numbers, height = (
+            self._images(program),
+            self._numbers(program),
+            self.channel.strip_rows,
+        )
+        for top in range(0, self.shape[0], height):
+            area = self._area(top, min(height, self.shape[0] - top))
+            yield top, kernels.loop.run(program, area, images, numbers)[0]
+
+    def _area(self, top: int, rows: int, step: int = 1) -> Any:
+        line, border = self.channel.shape[1], self.encoding.border
+        first = (border + self.top + top * self.step) * line + border
+        return kernels.loop.Area(first, line, rows, self.shape[1], self.step * step)
+
+    def _key(self, program: Program, numbers: Array) -> tuple[Any, ...]:
+        place = self.channel, self.encoding.border, self.top, self.step
+        return *place, program.identity, numbers.tobytes(), *map(self._scale, program.images)
+
+    def _numbers(self, program: Program) -> Array:
+        """What the program must be given, with the means from its earlier passes."""
+        if program not in self._known:
+            means: dict[int, float] = {}
+            for steps, earlier in program.earlier:
+                numbers = self._given(earlier, means)
+                key = self._key(earlier, numbers), self.mean_step
+                means |= zip(
+                    steps, self.work.once(key, partial(self._means, earlier, numbers)), strict=True
+                )
+            self._known[program] = self._given(program, means)
+        return self._known[program]
+
+    def _means(self, program: Program, numbers: Array) -> list[float]:
+        rows = -(-self.shape[0] // self.mean_step)
+        counted = None if self.counted is None else self.counted[:: self.mean_step]
+        _, sums = kernels.loop.run(
+            program, self._area(0, rows, self.mean_step), self._images(program), numbers, counted
+        )
+        count = rows * self.shape[1] if counted is None else int(counted.sum())
+        return [float(total) / max(count, 1) for total in sums]
+
+    def _given(self, program: Program, means: dict[int, float]) -> Array:
+        numbers = program.constants.copy()
+        for place, step in program.variables:
+            name = program.graph.steps[step].detail
+            if name is None:
+                numbers[place] = means[step]
+            elif name in (GAIN, LIFT):
+                gain, offset = levels(self.work, self.channel, self.normalise)
+                numbers[place] = gain if name == GAIN else offset / gain
+            else:
+                numbers[place] = moments(self.work, self._filtered(name))[0]
+        return numbers
+
+    def _images(self, program: Program) -> list[Array]:
+        return [self._filtered(filters).pixels for filters in program.images]
+
+    def _scale(self, filters: Filters) -> str | None:
+        """The grey levels, if these filters see them."""
+        return self.normalise if any(each.kind == "levels" for each in filters) else None
+
+    def _filtered(self, filters: Filters) -> Channel:
+        if not filters:
+            return self.channel
+        key = self.channel, filters, self._scale(filters)
+        return self.work.once(key, lambda: self._filter(filters), large=True)
+
+    def _filter(self, filters: Filters) -> Channel:
+        before, kind, how = self._filtered(filters[:-1]), filters[-1].kind, filters[-1].how
+        if kind == "median":
+            return median(before, how)
+        with explained("a filter", how):
+            if kind == "pixels":
+                after = np.asarray(how(before.array))
+            else:
+                gain, offset = levels(self.work, self.channel, self.normalise)
+                after = (
+                    np.asarray(how(before.array.astype(float) * gain + offset)) - offset
+                ) / gain
+            if after.shape != before.shape or not np.isfinite(after).all():
+                raise UserError("it must give a finite array of the image's shape")
+            return before.holding(after, before.mask)

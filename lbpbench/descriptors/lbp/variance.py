@@ -1,0 +1,62 @@
+"""Descriptors that use VAR, the variance of a pixel's neighbours."""
+
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import State
+from lbpbench.descriptors.lbp.pattern import QUANTILES, Pattern
+from lbpbench.descriptors.rules.codes import binned, joint, weighted
+from lbpbench.descriptors.rules.functions import variance
+
+
+class _Cuts(Pattern):
+    normalise: str = "128/20"
+    bins: int = Field(128, ge=2, le=QUANTILES // 2, description="The number of VAR bins")
+
+    def sample(self, g: Any, centre: Any) -> Any:
+        return variance(g)
+
+    def learn(self, samples: Array, labels: Array, pixels: Array) -> State:
+        """Cuts between bins of equal mass."""
+        order = np.argsort(samples, axis=None)
+        mass = np.cumsum(pixels[order // QUANTILES])
+        at = np.searchsorted(mass, mass[-1] * np.arange(1, self.bins) / self.bins)
+        # A cut is some pixel's own VAR. The margin keeps that value on one side in every image.
+        return {"cuts": samples.ravel()[order[at]] * (1 + 1e-5)}
+
+    @model_validator(mode="after")
+    def _admit_before_learning(self) -> Self:
+        self.encoding(max(self.offsets, key=len), {"cuts": np.zeros(self.bins - 1)})
+        return self
+
+
+class Variance(_Cuts):
+    """VAR, in bins of equal mass over the training images' pixels (Ojala et al. 2002)."""
+
+    fixed = ("mapping",)
+
+    def bits(self, g: Any, centre: Any, state: State) -> Any:  # type: ignore[override]
+        return binned(variance(g), state["cuts"])
+
+
+class PatternAndVariance(_Cuts):
+    """The joint histogram of LBP and binned VAR (Ojala et al. 2002)."""
+
+    mapping: str = "riu2"
+    bins: int = Field(16, ge=2, le=QUANTILES // 2, description="The number of VAR bins")
+
+    def bits(self, g: Any, centre: Any, state: State) -> Any:  # type: ignore[override]
+        return joint(g >= centre, binned(variance(g), state["cuts"]))
+
+
+class VarianceWeightedPattern(Pattern):
+    """Each pixel adds its VAR, not 1, to its pattern's bin (Guo, Zhang and Zhang 2010)."""
+
+    mapping: str = "riu2"
+    normalise: str = "128/20"
+
+    def bits(self, g: Any, centre: Any) -> Any:
+        return weighted(g >= centre, variance(g))

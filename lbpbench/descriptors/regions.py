@@ -1,0 +1,63 @@
+"""The base of descriptors that count a bin at each pixel, over the whole image or its regions."""
+
+import re
+from typing import Any, Self
+
+import numpy as np
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from lbpbench.core.arrays import Array
+from lbpbench.descriptors.base import Descriptor
+from lbpbench.descriptors.levels import NORMALISE, spelt
+
+
+class Counting(Descriptor):
+    model_config = ConfigDict(validate_default=True)  # a subclass may give its own defaults
+
+    normalise: str = Field("range", description=NORMALISE)
+    regions: tuple[PositiveInt, PositiveInt] = Field(
+        (1, 1), description="Rows and columns of regions, with a histogram for each"
+    )
+    weights: tuple[tuple[NonNegativeFloat, ...], ...] | None = Field(
+        None, description="A factor for each region's histogram, as a list of rows"
+    )
+
+    def weighed(self, histograms: Array) -> Array:
+        """From regions x bins to one vector."""
+        if self.weights is None:
+            return histograms.ravel()
+        return np.asarray(histograms * np.reshape(self.weights, (-1, 1))).ravel()
+
+    @property
+    def region_count(self) -> int:
+        return self.regions[0] * self.regions[1]
+
+    @field_validator("normalise", mode="before")
+    @classmethod
+    def _levels(cls, given: Any) -> str:
+        return spelt(given)
+
+    @field_validator("regions", mode="before")
+    @classmethod
+    def _grid(cls, given: Any) -> Any:
+        parts = re.split(r"\s*[x×,]\s*", str(given)) if isinstance(given, str | int) else given
+        if not isinstance(parts, list | tuple) or len(parts) not in (1, 2):
+            raise ValueError("write rows and columns, as in [8, 8].")
+        return parts[0], parts[-1]
+
+    @model_validator(mode="after")
+    def _one_weight_each(self) -> Self:
+        rows, columns = self.regions
+        if self.weights is not None:
+            if len(self.weights) != rows or any(len(row) != columns for row in self.weights):
+                raise ValueError(f"weights: write {rows} rows of {columns}, one for each region.")
+            if not np.any(self.weights):
+                raise ValueError("weights: they are all zero.")
+        return self

@@ -1,0 +1,201 @@
+"""The `g` that a rule is given: the values at a pixel's neighbours."""
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from lbpbench.core.arrays import Array
+from lbpbench.descriptors.rules import functions
+from lbpbench.descriptors.rules.values import LIFT, Value
+from lbpbench.errors import UserError
+from lbpbench.kernels.graph import Graph
+
+MAX_POINTS, MAX_REACH, MAX_MEDIAN = 64, 1000, 31
+
+Offsets = tuple[tuple[float, float], ...]
+"""(row, column) of each point, from the centre."""
+
+
+def checked_offsets(positions: Iterable[Any], least: int = 2) -> Offsets:
+    # Rounded so that a point on a pixel is on that pixel; adding 0.0 clears the sign of -0.0.
+    offsets = tuple((round(float(y), 12) + 0.0, round(float(x), 12) + 0.0) for y, x in positions)
+    if not least <= len(offsets) <= MAX_POINTS:
+        raise UserError(f"has {len(offsets)} points; it needs {least} to {MAX_POINTS}.")
+    if not all(abs(part) <= MAX_REACH for offset in offsets for part in offset):
+        raise UserError(f"reaches further than the limit of {MAX_REACH} pixels.")
+    return offsets
+
+
+def border_of(offsets: Offsets) -> int:
+    return math.ceil(max(abs(part) for offset in offsets for part in offset))
+
+
+@dataclass(frozen=True)
+class Filter:
+    """One step on the way from a channel to a prefiltered one."""
+
+    kind: str  # "median", of this width; or "levels" or "pixels", for a function of those
+    how: Any
+
+
+Filters = tuple[Filter, ...]
+
+
+def _each(operation: Callable[[Any, Any], Any], reflected: bool = False) -> Any:
+    def operate(self: "Points", other: Any) -> "Points":
+        others = other if isinstance(other, Iterable) else [other] * len(self)
+        pairs = zip(self, others, strict=True)
+        return Points(operation(b, a) if reflected else operation(a, b) for a, b in pairs)
+
+    return operate
+
+
+class Points:
+    """A value or a bit for each point. Operators work on each, as on a NumPy array."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, items: Iterable[Any]) -> None:
+        self._items = list(items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+    def __getitem__(self, index: Any) -> Any:
+        return Points(self._items[index]) if isinstance(index, slice) else self._items[index]
+
+    def __bool__(self) -> bool:
+        return bool(self._items[0])  # which says why it cannot be
+
+    def __abs__(self) -> "Points":
+        return Points(map(abs, self))
+
+    def __neg__(self) -> "Points":
+        return Points(-item for item in self)
+
+    def __invert__(self) -> "Points":
+        return Points(~item for item in self)
+
+    def roll(self, shift: int) -> "Points":
+        """As `numpy.roll`: point p has the value of point p - shift."""
+        return Points(self[(p - shift) % len(self)] for p in range(len(self)))
+
+    def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
+        if function not in _NUMPY or options:
+            raise UserError(f"numpy.{function.__name__} cannot be used here")
+        return _NUMPY[function](*arguments)
+
+    __add__ = __radd__ = _each(operator.add)
+    __mul__ = __rmul__ = _each(operator.mul)
+    __sub__, __rsub__ = _each(operator.sub), _each(operator.sub, True)
+    __truediv__, __rtruediv__ = _each(operator.truediv), _each(operator.truediv, True)
+    __pow__ = _each(operator.pow)
+    __ge__, __gt__, __le__, __lt__ = map(
+        _each, (operator.ge, operator.gt, operator.le, operator.lt)
+    )
+    __eq__, __ne__ = _each(operator.eq), _each(operator.ne)
+    __and__ = __rand__ = _each(operator.and_)
+    __or__ = __ror__ = _each(operator.or_)
+    __xor__ = __rxor__ = _each(operator.xor)
+
+
+_NUMPY: dict[Any, Callable[..., Any]] = {
+    np.mean: functions.mean,
+    np.median: functions.median,
+    np.max: functions.maximum,
+    np.min: functions.minimum,
+    np.var: functions.variance,
+    np.sum: sum,
+    np.roll: Points.roll,
+}
+
+
+class Neighbours(Points):
+    """The grey level at each point of a neighbourhood, and ways to other points and images."""
+
+    def __init__(self, graph: Graph, offsets: Offsets, filters: Filters = ()) -> None:
+        self.offsets, self._graph, self._filters = offsets, graph, filters
+        self.centre = self._level(self._pixel(0, 0))
+        super().__init__(self.centre + self._difference(*offset) for offset in offsets)
+
+    @property
+    def radius(self) -> float:
+        """The distance to the furthest point."""
+        return round(max(math.hypot(*offset) for offset in self.offsets), 9)
+
+    @property
+    def mean_level(self) -> Value:
+        """The mean grey level of the whole image, its border included."""
+        return self._level(self._graph.step("given", detail=self._filters))
+
+    def at(self, offsets: Iterable[Any]) -> "Neighbours":
+        """Other points, each as (row, column) from the centre."""
+        return Neighbours(self._graph, checked_offsets(offsets, least=1), self._filters)
+
+    def scaled(self, factor: float) -> "Neighbours":
+        """A second ring: the same directions, this many times as far."""
+        return self.at((y * factor, x * factor) for y, x in self.offsets)
+
+    def median_filtered(self, width: int) -> "Neighbours":
+        """The same points in the width x width median of the image."""
+        if width not in range(1, MAX_MEDIAN + 1, 2):
+            raise UserError(f"a median's width must be odd, from 1 to {MAX_MEDIAN}, not {width!r}")
+        return self._after(Filter("median", int(width)))
+
+    def filtered(
+        self, function: Callable[[Array], Array], scale_free: bool = False
+    ) -> "Neighbours":
+        """The same points in `function(image)`, an array of the same shape.
+
+        A `scale_free` function passes any gain and offset on, as a blur does. It is quicker, since
+        it gets float32 pixels on any scale in place of grey levels.
+        """
+        if not callable(function):
+            raise UserError("filtered takes a function from an image to an image")
+        return self._after(Filter("pixels" if scale_free else "levels", function))
+
+    def _after(self, step: Filter) -> "Neighbours":
+        return Neighbours(self._graph, self.offsets, (*self._filters, step))
+
+    def _pixel(self, row: int, column: int) -> int:
+        return self._graph.step("pixel", detail=(self._filters, row, column))
+
+    def _level(self, step: int) -> Value:
+        return Value(self._graph, {step: 1, self._graph.step("given", detail=LIFT): 1}, 1)
+
+    def _difference(self, row: float, column: float) -> Value:
+        """d_p: the bilinear interpolation of (pixel - centre) at a point."""
+        graph, terms = self._graph, []
+        for weight, y, x in _corners(row, column):
+            gap = graph.step("sub", self._pixel(y, x), self._pixel(0, 0))
+            terms.append(gap if weight == 1 else graph.step("mul", gap, graph.constant(weight)))
+        if len(terms) > 2:  # paired, so that a quarter turn, which may swap these two, rounds alike
+            terms = [terms[0], *terms[3:], graph.step("add", terms[1], terms[2])]
+        total = reduce(partial(graph.step, "add"), terms) if terms else None
+        return Value(graph, {} if total is None else {total: 1}, 1)
+
+
+def _corners(row: float, column: float) -> list[tuple[float, int, int]]:
+    """(weight, row, column) of the pixels around a point, but for those that add nothing."""
+    top, left = math.floor(row), math.floor(column)
+    down, right = row - top, column - left
+    heaviest, *middle, lightest = sorted(
+        (
+            (vertical * horizontal, y, x)
+            for vertical, y in ((1 - down, top), (down, math.ceil(row)))
+            for horizontal, x in ((1 - right, left), (right, math.ceil(column)))
+        ),
+        reverse=True,
+    )
+    # Two of equal weight stay second and third.
+    ends = (lightest, heaviest) if heaviest[1:] == (0, 0) else (heaviest, lightest)
+    corners = ends[0], *middle, ends[1]
+    return [(float(np.float32(w)), y, x) for w, y, x in corners if w and (y or x)]

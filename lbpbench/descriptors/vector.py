@@ -1,0 +1,82 @@
+"""The base of a user's descriptor that is any function of the image."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Block, Blocks, Features, State
+from lbpbench.descriptors import hooks
+from lbpbench.descriptors.base import Descriptor, admit_length
+from lbpbench.descriptors.shared import SharedWork
+from lbpbench.errors import MethodError, UserError
+from lbpbench.images import colour
+from lbpbench.images.channel import Channel
+
+
+class VectorDescriptor(Descriptor):
+    """Declare its parameters as fields, and write `vector`. docs/own-methods.md is the guide.
+
+    One that learns also has `sample(self, image)` and `learn(self, samples, labels)`.
+    """
+
+    @abstractmethod
+    def vector(self, image: Array) -> Array:
+        """From a float64 grey image, in the file's grey levels, to numbers of a fixed count.
+
+        It may also take `colour`, `mask` and `state`.
+        """
+
+    @property
+    def learns(self) -> bool:
+        return hasattr(type(self), "learn")
+
+    def describe(self, work: SharedWork, state: State) -> Blocks:
+        values, pixels = self._call(self.vector, work, state, (1,))
+        admit_length(len(values))
+        return {"vector": Block.single(values, pixels)}
+
+    def take_sample(self, work: SharedWork) -> Blocks:
+        if not hasattr(self, "sample"):
+            raise MethodError(f"{self.name} has learn, so it needs the method sample(self, image).")
+        values, pixels = self._call(self.sample, work, {}, (1, 2))
+        rows = np.atleast_2d(values)
+        return {str(values.ndim): Block(rows, np.full(len(rows), float(pixels)))}
+
+    def fit(self, samples: Features, labels: Array) -> State:
+        [(dimensions, block)], learn = samples.blocks.items(), getattr(self, "learn")  # noqa: B009
+        each = (
+            list(block.values) if dimensions == "1" else np.split(block.values, samples.starts[1:])
+        )
+        with hooks.explained(self.name, learn):
+            return hooks.checked_state(learn(each, labels))
+
+    def ignores(self) -> list[str]:
+        needs = {"colour": "colour", "transparency": "mask"}
+        return [trait for trait, name in needs.items() if not hooks.asks_for(self.vector, name)]
+
+    def _call(
+        self, method: Any, work: SharedWork, state: State, dimensions: tuple[int, ...]
+    ) -> tuple[Array, int]:
+        """What the method gives, and over how many pixels."""
+        image = work.image
+        if hooks.asks_for(method, "mask") or not work.whole.only_transparent:
+            work.channels("grey")  # which refuses pixels that are not finite
+        else:
+            Channel.of(image := replace(work.whole, mask=None))
+        if image.mask is not None and not hooks.asks_for(method, "mask"):
+            raise MethodError(
+                f"{self.name} cannot keep to a mask that is no rectangle. "
+                f"Give its method `{method.__name__}` the parameter `mask`."
+            )
+        inside = np.ones(image.shape, bool) if image.mask is None else image.mask.copy()
+        grey, pixels = colour.grey(image.pixels).astype(float), int(inside.sum())
+        offers = {"colour": image.rgb, "mask": lambda: inside, "state": lambda: hooks.copied(state)}
+        with hooks.explained(self.name, method):
+            values = np.array(hooks.call(method, grey, **offers), float)
+        try:
+            return hooks.checked_vector(values, dimensions), pixels
+        except UserError as error:  # some other image may do, so all such are named together
+            raise UserError(f"for {self.name}, {error}") from None

@@ -1,0 +1,71 @@
+"""From what a dataset or a caller names to an `Image`."""
+
+import hashlib
+import os
+import stat
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lbpbench.core.arrays import Array
+from lbpbench.core.dataset import Input
+from lbpbench.errors import UserError, naming
+from lbpbench.images import masks
+from lbpbench.images.image import Image
+from lbpbench.images.limits import MAX_BYTES
+from lbpbench.images.reading import from_pillow, read_image
+
+
+def hashed(given: Input) -> Input:
+    """With its files' digests; without one if a file cannot be read, which opening will report."""
+    mask = given.mask and hashed(given.mask)
+    try:
+        status = os.stat(given.path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
+            return given
+        with open(given.path, "rb", buffering=0) as file:
+            digest = hashlib.sha256(file.read()).hexdigest()
+    except OSError:
+        return given
+    return replace(given, digest=digest, size=status.st_size, mask=mask)
+
+
+def open_input(given: Input) -> Image:
+    pixels = _read(given)
+    if given.mask is None:
+        return Image.of(pixels)
+    with naming(f"its mask {given.mask.path}"):
+        return Image.of(pixels, masks.from_picture(_read(given.mask)))
+
+
+def _read(given: Input) -> Array:
+    if not given.digest and given.path.exists() and not given.path.is_file():
+        raise UserError("is not an ordinary file")
+    return read_image(given.path, given.digest)
+
+
+def as_image(image: Any, mask: Any = None) -> Image:
+    """Each may be an array, a Pillow image or a path."""
+    pixels = _pixels(image)
+    if mask is None:
+        return Image.of(pixels)
+    with naming_file(mask):
+        return Image.of(pixels, masks.from_picture(np.ma.filled(_pixels(mask), 0)))
+
+
+def naming_file(given: Any) -> AbstractContextManager[None]:
+    return naming(given) if _is_path(given) else nullcontext()
+
+
+def _is_path(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def _pixels(given: Any) -> Array:
+    if _is_path(given):
+        with naming(given):
+            return read_image(Path(given))
+    return from_pillow(given) if hasattr(given, "getexif") else np.asanyarray(given)
