@@ -126,7 +126,7 @@ def _masked(bins: Array) -> Array:
 
 
 def _fixed(name: str, parameters: dict[str, Any]) -> Descriptor:
-    plugins = registry.plugin_digests()
+    plugins = registry.plugin_classes()
     descriptor = _built(json.dumps({"name": name} | parameters, default=_listed), plugins)
     if descriptor.learns:
         raise UserError(f"{name} learns from training images: fit a DescriptorTransformer.")
@@ -138,7 +138,7 @@ def _listed(value: Any) -> Any:
 
 
 @lru_cache(maxsize=64)
-def _built(settings: str, plugins: tuple[str, ...]) -> Descriptor:
+def _built(settings: str, plugins: tuple[Any, ...]) -> Descriptor:
     """Validating parameters takes about as long as describing an image."""
     descriptor = Descriptor.build(json.loads(settings))
     descriptor.prepare()

@@ -34,9 +34,9 @@ sys.addaudithook(only_loopback)
 @pytest.fixture(scope="session", autouse=True)
 def compiled(request):
     """One folder of compiled kernels for all the tests, and for the processes that they start."""
-    kernels.store = request.config.cache.mkdir("kernels")
+    kernels.keep_in(request.config.cache.mkdir("compiled"))
     kernels.start()
-    return kernels.store
+    return kernels.folder()
 
 
 @pytest.fixture(autouse=True)

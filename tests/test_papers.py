@@ -87,3 +87,8 @@ def test_lbpv_by_its_authors_definition_on_outex(real):
     }
     run = lbpbench.run(config, data_dir=real("outex-tc10").parent)
     assert [result.mean for result in run.results] == pytest.approx([91.56, 91.95, 95.23], abs=0.1)
+
+
+def test_regions_on_the_orl_faces(real):
+    [result] = lbpbench.run("orl_faces", data_dir=real("orl").parent).results
+    assert result.mean == pytest.approx(95.45, abs=1.5)

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from lbpbench.config.experiment import load
 from lbpbench.core.places import Places
+from lbpbench.workflows.opening import Datasets
 from lbpbench.workflows.workspace import Workspace
 
 INPUTS = Path(__file__).parent / "inputs"
@@ -48,7 +49,7 @@ def config(text, name="config.yaml"):
 def dataset_of(**settings):
     """The dataset that these settings give, with its copies."""
     with Workspace(Places.resolve(), jobs=1) as workspace:
-        return workspace.dataset(load({"dataset": settings}).cells[0].source)
+        return Datasets(workspace).dataset(load({"dataset": settings}).cells[0].source)
 
 
 def listing(**settings):

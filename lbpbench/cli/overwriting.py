@@ -12,7 +12,18 @@ from lbpbench.core.places import PathLike
 from lbpbench.errors import UserError
 from lbpbench.images.formats import named_like_image, starts_like_image
 
-_OUR_TABLE = re.compile(rb"dataset,|file,label,(f0|score)|file +label +score")
+_OUR_TABLE = re.compile(
+    rb"dataset,([^\n]*,)?protocol,|file,label,(f0|score),|[| ]*file[| ]+label[| ]+score|"
+    rb"PK.{28}features\.npy|MATLAB.{160,180}features",
+    re.DOTALL,
+)
+_KINDS = {
+    ".yaml .yml": "a config",
+    ".py .ipynb": "Python code",
+    ".xlsx .xls .ods": "a spreadsheet",
+    ".npz .npy .mat": "a file of other arrays",
+    ".zip .tar .gz": "an archive",
+}
 _OUR_PICTURE = b"Software\0lbpbench"  # see report.figures.drawing
 
 
@@ -21,6 +32,8 @@ def protect(output: PathLike | None, inputs: Iterable[PathLike], picture: bool =
     if not output:
         return
     path = Path(output)
+    if str(output).endswith(("/", os.sep)) or path.is_dir():
+        raise UserError(f"--output: {output} is a folder. Name a file.")
     if path.is_file():
         if any(os.path.exists(file) and path.samefile(file) for file in inputs):
             raise UserError(f"--output: {output} is an input of this command. Name another file.")
@@ -40,14 +53,12 @@ def _kind(path: Path, picture: bool) -> str | None:
         return "an image"
     if start.startswith(b'{"format": '):
         return "a stored result"
-    if suffix in (".csv", ".tsv", ".txt", ".jsonl") and _lists_images(start):
+    if suffix in (".csv", ".tsv", ".txt", ".jsonl") and _lists_images(path):
         return "a label file"
-    return {".yaml": "a config", ".yml": "a config", ".py": "a Python file"}.get(suffix)
+    return next((kind for suffixes, kind in _KINDS.items() if suffix in suffixes.split()), None)
 
 
-def _lists_images(start: bytes) -> bool:
-    """Whether most of these lines have an image's name, or the first is a label file's header."""
-    lines = start.replace(b"\0", b"").decode(errors="ignore").casefold().splitlines() or [""]
-    rows = [re.split(r"[\s,;|\"]+", line) for line in lines if line.strip()]
-    naming = sum(any(map(named_like_image, row)) for row in rows)
-    return 2 * naming > len(rows) or bool(re.search(r"(^|[,;\t])\s*label\s*($|[,;\t])", lines[0]))
+def _lists_images(path: Path) -> bool:
+    from lbpbench.datasets.labelfile import lists_images
+
+    return lists_images(path)

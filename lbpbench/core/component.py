@@ -105,7 +105,7 @@ class Component(BaseModel):
 
     @cached_property
     def code_fingerprint(self) -> str:
-        """The part of it that no parameter changes: its own code, any plugin's, and libraries."""
+        """The part of it beside the parameters: its own code, any plugin's, and libraries."""
         modules = {kind.__module__ for kind in type(self).__mro__}
         own = module_digest(*sorted(name for name in modules if name.startswith("lbpbench.")))
         versions = [version(library) for library in ("numpy", *self.libraries.values())]

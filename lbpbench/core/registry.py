@@ -39,6 +39,7 @@ ENTRIES = {
         Entry("curet", "datasets.public:Curet"),
         Entry("kth-tips", "datasets.public:KthTips"),
         Entry("kth-tips2-b", "datasets.public:KthTips2"),
+        Entry("orl", "datasets.public:Orl"),
         Entry("outex", "datasets.outex:Outex"),
         Entry("outex-tc10", "datasets.outex:Outex"),
         Entry("own", "datasets.own:OwnImages"),
@@ -133,7 +134,5 @@ def _load_entry_points() -> None:
             raise UserError(f"The installed plugin {point.value} failed: {error!r}") from error
 
 
-def plugin_digests() -> tuple[str, ...]:
-    return tuple(
-        [e.fingerprint for kind in ENTRIES.values() for e in kind.values() if e.fingerprint]
-    )
+def plugin_classes() -> tuple[Any, ...]:
+    return tuple([e.target for kind in ENTRIES.values() for e in kind.values() if e.fingerprint])

@@ -155,7 +155,9 @@ def _lookalikes(what: str, names: Iterable[str]) -> list[str]:
     """A slip of the shift key splits a class in two, but A and a may be meant to differ."""
     spellings: dict[str, list[str]] = {}
     for name in sorted(names):
-        spellings.setdefault(name.casefold().strip(), []).append(f"'{name}'")
+        spellings.setdefault(re.sub(r"(?<=\d)\.0+$", "", name.casefold().strip()), []).append(
+            f"'{name}'"
+        )
     clashes = [" and ".join(same) for same in spellings.values() if len(same) > 1]
     return [f"Taken as different {what}, though spelt alike: {some(clashes)}."] if clashes else []
 

@@ -1,12 +1,13 @@
 """Which column of a label file holds what."""
 
+import logging
 from collections.abc import Callable
 from typing import Annotated, Any, NoReturn
 
 from pydantic import BeforeValidator
 
 from lbpbench.datasets.rows import LOOKED_AT, Rows, heading
-from lbpbench.datasets.sides import SIDES
+from lbpbench.datasets.sides import side_in
 from lbpbench.errors import UserError, setting, some, suggestion
 from lbpbench.images.formats import named_like_image
 
@@ -18,6 +19,15 @@ FILE_WORDS = {
     for end in ("", "name", "path", "id", "file", "filename")
 } - {""}
 LABEL_WORDS = {"label", "labels", "class", "classname", "classid", "category", "target"}
+
+_GROUP_WORDS = {
+    start + end
+    for start in ("patient", "subject", "lesion", "specimen", "sample", "slide", "scene", "group")
+    for end in ("", "id")
+}
+
+UNLABELLED = "(unlabelled)"
+"""In place of a label, for the rows that Roboflow marks so."""
 
 _TRUTH = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 
@@ -36,8 +46,13 @@ Columns = Annotated[tuple[tuple[str, str], ...], BeforeValidator(_roles)]
 """Each role with its column's name, or its number from 1."""
 
 
-def by_role(rows: Rows, given: Columns, is_image: Callable[[str], bool]) -> dict[str, list[str]]:
-    """The cells of the file and the label column, and of those other roles that the file has."""
+def by_role(
+    rows: Rows, given: Columns, is_image: Callable[[str], bool]
+) -> tuple[dict[str, list[str]], list[str]]:
+    """The cells of the file and the label column, and of those other roles that the file has.
+
+    With them, a note if the label's column was a choice.
+    """
     headings = [heading(cell) for cell in rows.header]
     numbers = {role: _number(rows, role, column) for role, column in given}
     for role in ROLES:
@@ -48,13 +63,34 @@ def by_role(rows: Rows, given: Columns, is_image: Callable[[str], bool]) -> dict
             numbers[role] = own[0]
     if "file" not in numbers:
         numbers["file"] = _file_column(rows, numbers, is_image)
-    if "split" not in numbers:
-        for n in _free(rows, numbers):
-            sides = {SIDES.get(cell.casefold()) for cell in rows.column(n)}
-            if {"train"} < sides and None not in sides:
-                numbers["split"] = n
     found = {role: rows.column(number) for role, number in numbers.items()}
-    return found if "label" in found else found | {"label": _labels(rows, numbers)}
+    for n in _free(rows, numbers):
+        if "split" not in found and (sides := _as_sides(rows, n)):
+            numbers["split"], found["split"] = n, sides
+    notes = []
+    if "label" not in found:
+        found["label"], used = _labels(rows, numbers)
+        if rows.header and len(_free(rows, numbers)) > len(used):
+            notes.append(f"Labels from {some(f'the column {rows.header[n]}' for n in used)}.")
+        numbers["label"] = used[0]
+    for n in _free(rows, numbers, _GROUP_WORDS) if "group" not in numbers else ():
+        if _repeats(rows.column(n)):
+            remedy = setting("dataset.columns", dict(given) | {"group": _name(rows, n)})
+            message = "To keep each %s on one side of a split, add:%s"
+            logging.getLogger("lbpbench").warning(message, rows.header[n], remedy)
+    return found, notes
+
+
+def _as_sides(rows: Rows, number: int) -> list[str] | None:
+    """The column's cells if they name sides, or say yes and no under a heading such as is_valid."""
+    cells = rows.column(number)
+    side, rest = side_in(rows.header[number]) if rows.header else (None, "")
+    if side and rest == "is" and all(cell.casefold() in _TRUTH for cell in cells):
+        other = "test" if side == "train" else "train"
+        return [side if _TRUTH[cell.casefold()] else other for cell in cells]
+    sides = {side_in(cell) for cell in set(cells) if cell}
+    only_sides = all(side and rest in ("", "public", "private") for side, rest in sides)
+    return cells if only_sides and {"train"} < {side for side, _ in sides} else None
 
 
 def _number(rows: Rows, role: str, column: str) -> int:
@@ -102,21 +138,25 @@ def _repeats(cells: list[str]) -> bool:
     return 4 * len(set(cells)) <= 3 * len(cells)
 
 
-def _labels(rows: Rows, numbers: dict[str, int]) -> list[str]:
+def _labels(rows: Rows, numbers: dict[str, int]) -> tuple[list[str], list[int]]:
+    """The labels, and the columns that gave them."""
     free, named = _free(rows, numbers), _free(rows, numbers, LABEL_WORDS)
     flags = [n for n in free if set(map(str.casefold, rows.column(n))) <= _TRUTH.keys()]
-    plausible = [n for n in free if _repeats(rows.column(n))] or free
-    if rows.header and len(flags) > 1 and set(named or plausible) <= set(flags):
+    plausible = [n for n in free if len(set(rows.column(n))) < len(rows.cells)] or free
+    if rows.header and len(flags) > 1 and set(named) <= set(flags):
         marked = [[n for n in flags if _TRUTH[row[n].casefold()]] for row in rows.cells]
         if all(len(columns) == 1 for columns in marked):
-            return [rows.header[n] for [n] in marked]
+            names = {
+                n: UNLABELLED if rows.header[n] == "Unlabeled" else rows.header[n] for n in flags
+            }
+            return [names[n] for [n] in marked], flags
         if not named:
             k = next(k for k, columns in enumerate(marked) if len(columns) != 1)
             cause = f"Line {rows.lines[k]} marks {len(marked[k])} classes, and an image has one. "
-            _ask(rows, numbers, "label", flags, cause)
+            _ask(rows, numbers, "label", plausible, cause)
     if len(found := named or plausible) != 1:
         _ask(rows, numbers, "label", found)
-    return rows.column(found[0])
+    return rows.column(found[0]), found
 
 
 def _ask(

@@ -1,12 +1,13 @@
 """Reading classes, and any given split, from the folders that images lie in."""
 
 import re
-import shlex
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 from lbpbench.datasets.base import Source
 from lbpbench.datasets.groups import FOLDER_AS_GROUP
+from lbpbench.datasets.labelfile import lists_images
 from lbpbench.datasets.sides import side_in
 from lbpbench.errors import UserError, setting, some
 
@@ -23,36 +24,45 @@ Folders = list[list[str]]
 """For each image, the folders on the way to it."""
 
 
-def sides_and_rest(source: Source, names: list[str]) -> tuple[list[str | None], Folders]:
-    """Each image's side, if some level of folders is a split; and the folders left for classes."""
+def sides_of(names: list[str]) -> tuple[int, list[str | None]]:
+    """The first level of folders that is a split, and each image's side by it, if it has one."""
     folders = [name.split("/")[:-1] for name in names]
     for depth in range(max(map(len, folders))):
-        sides = _sides({parts[depth] for parts in folders if parts[depth:]})
-        if not sides:
-            continue
-        found = [sides.get(parts[depth]) if parts[depth:] else None for parts in folders]
-        beside = [name for name, side in zip(names, found, strict=True) if not side]
-        if beside:
-            others = list(dict.fromkeys("/".join(name.split("/")[: depth + 1]) for name in beside))
-            raise UserError(
-                f"There are images beside the train and test folders, in: {some(others)}. "
-                f"Move them into one of the two, or leave them out:{source.excluding(others)}"
-            )
-        # An archive often unpacks to seg_train/seg_train/.
-        rest = [
-            [p for k, p in enumerate(parts) if k < depth or p not in sides] for parts in folders
-        ]
-        return found, _unwrapped(rest)
-    return [None] * len(names), _unwrapped(folders)
+        here = {parts[depth] for parts in folders if parts[depth:]}
+        if sides := _sides(here, hold_folders=all(parts[depth + 1 :] for parts in folders)):
+            return depth, [sides.get(parts[depth]) if parts[depth:] else None for parts in folders]
+    return 0, [None] * len(names)
 
 
-def _sides(folders: set[str]) -> dict[str, str]:
-    """Only names that differ in nothing else: train_track and test_tube are classes."""
+def sides_and_rest(source: Source, names: list[str]) -> tuple[list[str | None], Folders]:
+    """Each image's side, and the folders that are left for classes."""
+    (depth, sides), folders = sides_of(names), [name.split("/")[:-1] for name in names]
+    if not any(sides):
+        return sides, _unwrapped(folders)
+    if beside := [name for name, side in zip(names, sides, strict=True) if not side]:
+        others = list(dict.fromkeys("/".join(name.split("/")[: depth + 1]) for name in beside))
+        raise UserError(
+            f"There are images beside the train and test folders, in: {some(others)}. "
+            f"Move them into one of the two, or leave them out:{source.excluding(others)}"
+        )
+    # An archive often unpacks to seg_train/seg_train/.
+    rest = _unwrapped(
+        [p[:depth] + [part for part in p[depth:] if part != p[depth]] for p in folders]
+    )
+    others = [side_in(parts[depth])[1] for parts in folders]
+    if not any(rest) and all(others) and len(set(others)) > 1:  # Train_cat, Train_dog
+        rest = [[word] for word in others]
+    return sides, rest
+
+
+def _sides(folders: set[str], hold_folders: bool) -> dict[str, str]:
+    """Names that differ in nothing else, or that hold classes: test_tube may be a class."""
     alike: dict[str, dict[str, str]] = {}
+    all_named = hold_folders and all(side_in(folder)[0] for folder in folders)
     for folder in sorted(folders):
         side, rest = side_in(folder)
         if side:
-            alike.setdefault(rest, {})[folder] = side
+            alike.setdefault("" if all_named else rest, {})[folder] = side
     splits = (found for found in alike.values() if {"train"} < set(found.values()))
     return {folder: side for found in splits for folder, side in found.items()}
 
@@ -67,7 +77,7 @@ def _unwrapped(folders: Folders) -> Folders:
 def classes(source: Source, root: Path, names: list[str], folders: Folders) -> list[str]:
     loose = [name for name, parts in zip(names, folders, strict=True) if not parts]
     if len(loose) == len(names):
-        raise UserError(_no_class_folders(root, names))
+        raise UserError(_no_class_folders(source, root, names))
     if loose:
         raise UserError(
             f"{root} has images outside the class folders: {some(loose)}. "
@@ -80,35 +90,35 @@ def classes(source: Source, root: Path, names: list[str], folders: Folders) -> l
     return [parts[0] for parts in folders]
 
 
-def _no_class_folders(root: Path, names: list[str]) -> str:
+def _no_class_folders(source: Source, root: Path, names: list[str]) -> str:
     problem = f"{root} has {len(names):,} images, but no folder for each class."
     if (root / "000" / "train.txt").exists():
         suite = setting("dataset", {"name": "outex", "path": str(root)})
         return f"{problem} It looks like an Outex suite:{suite}"
     tables = [path for path in sorted(root.iterdir()) if path.suffix.lower() in LABEL_FILES]
-    if lists := [path for path in tables if _mentions(path, names)]:
-        commands = "".join(f"\n  lbpbench run {shlex.quote(str(path))}" for path in lists[:3])
-        return f"{problem} If a label file gives the classes, name that:{commands}"
-    for pattern in _CLASS_IN_NAME:
-        found = Counter(match and match[1] for match in map(re.compile(pattern).search, names))
+    if lists := [p for p in tables if "submission" not in p.name.casefold() and lists_images(p)]:
+        choices = "".join(setting("dataset.path", path) for path in lists[:3])
+        return f"{problem} If a label file gives the classes, name that:{choices}"
+    # A competition's test images have no labels.
+    depth, sides = sides_of(names)
+    tested = {
+        name: "/".join(name.split("/")[: depth + 1])
+        for name, side in zip(names, sides, strict=True)
+        if side == "test"
+    }
+    for pattern, left_out in product(_CLASS_IN_NAME, [{}, tested]):
+        labelled = (name for name in names if name not in left_out)
+        found = Counter(match and match[1] for match in map(re.compile(pattern).search, labelled))
         if None not in found and len(found) > 1 and min(found.values()) > 1:
+            exclusion = source.excluding(left_out.values())[2:] if left_out else ""
             return (
-                f"{problem} So the class must be in the files' names. "
-                f"This finds {some(map(str, found))}:{setting('dataset.label', pattern)}"
+                f"{problem} So the class must be in the files' names. This finds "
+                f"{some(map(str, found))}:{setting('dataset.label', pattern)}{exclusion}"
             )
     return (
         f"{problem} It needs two classes or more: a folder for each, a label file, "
         "or a dataset.label pattern that finds the class in the files' names."
     )
-
-
-def _mentions(table: Path, names: list[str]) -> bool:
-    """Whether its first lines have some of these images' stems, and more than that."""
-    with table.open(errors="replace", encoding="utf-8") as file:
-        rows = [re.findall(r"[\w-]+", line) for line in file.read(10_000).splitlines()]
-    stems = {Path(name).stem for name in names}
-    listed = [row for row in rows if stems.intersection(row) and len(row) > 1]
-    return 2 * len(listed) > len(rows) and "submission" not in table.name.casefold()
 
 
 def _two_levels(root: Path, name: str, parts: list[str], other: list[str]) -> str:

@@ -10,11 +10,16 @@ FOLDER_AS_GROUP = "^(.+)/"
 
 _BY_WORD = (
     r"([^/]+)\.rf\.",  # Roboflow's augmented versions of one photo
-    r"(?i)([^/]+?)[-_ ]*(?:tile|patch|crop|slice|frame|aug)[^/]*$",
+    r"(?i)([^/]+?)(?:[-_ ]*(?:tile|patch|crop|slice|frame|aug|rot|flip)[^/]*|\.\w+)$",
     r"(?i)((?:sample|specimen|patient|subject|slide|photo)[-_ ]?(?:\d+|[a-z](?![a-z])))",
 )
-# All before the last two numbers, or before the last.
-_BY_NUMBER = (r"([^/]+?)(?:[-_ ][^/\d]*\d+){2}[^/\d]*$", r"([^/]+?)[-_ ][^/\d]*\d+[^/\d]*$")
+# All before the last two numbers, the last number, the last word with one, or a last letter.
+_BY_NUMBER = (
+    r"([^/]+?)(?:[-_ ][^/\d]*\d+){2}[^/\d]*$",
+    r"([^/]+?)[-_ ][^/\d]*\d+[^/\d]*$",
+    r"([^/]+)[-_ ][^/\d]*\d+[^/\d]*$",
+    r"([^/]+)[-_ ][a-zA-Z]\.\w+$",
+)
 
 
 def likely_groups(dataset: Dataset) -> Iterator[tuple[str, list[str]]]:

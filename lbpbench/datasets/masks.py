@@ -3,22 +3,22 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator
 
 from lbpbench.datasets.files import File
+from lbpbench.datasets.sides import words_in
 from lbpbench.errors import UserError, some
 
 TwoLevel = Callable[[Sequence[Path]], set[Path]]
 """Opens these files, and gives those that have just two or a few grey levels."""
 
-_WORD = (
-    r"(?:masks?|gt|ground[-_ ]?truths?|labels?|annotations?|seg|segm|segmentations?|trimaps?|roi)"
+_WORDS = re.compile(
+    r"masks?|gt|groundtruths?|truth|labels?|anno|annotations?|seg|segm|segmentations?|trimaps?|roi"
 )
-_AFFIX = re.compile(rf"[-_. ]{_WORD}(?:[-_ ]?\d+)?$|^{_WORD}[-_. ]", re.IGNORECASE)
-_FOLDER = re.compile(rf"(?<![a-z]){_WORD}(?![a-z])", re.IGNORECASE)
 
 
 def _template(text: str) -> str:
@@ -59,20 +59,30 @@ def without_masks(files: list[File], two_level: TwoLevel) -> tuple[list[File], l
 
 
 def _namesakes(files: list[File]) -> list[tuple[Path, Path]]:
-    """Each file that may be a mask, with its photo. Two classes may well both have a 1.png."""
+    """Each file that may be a mask, with its photos. Two classes may well both have a 1.png."""
     places = [(name.rpartition("/")[0], path.stem, path) for name, path in files]
-    mask_folders = set(filter(_FOLDER.search, {folder for folder, _, _ in places}))
     beside: dict[tuple[str, str], list[Path]] = {}
     anywhere: dict[str, Path] = {}
     for folder, stem, path in places:
         beside.setdefault((folder, stem), []).append(path)
-        if folder not in mask_folders or stem not in anywhere:
-            anywhere[stem] = path
+        beside.setdefault((folder, path.name), []).append(path)  # for 1.jpg.png
+        if not _is_mask_name(stem) and not (_is_mask_name(folder) and _identity(stem) in anywhere):
+            anywhere[_identity(stem)] = path
     pairs = []
     for folder, stem, path in places:
-        bare = _AFFIX.sub("", stem)
-        photos = beside.get((folder, bare), [])
-        if (bare != stem or folder in mask_folders) and bare in anywhere:
-            photos = [*photos, anywhere[bare]]
+        photos = beside[folder, stem]
+        if (_is_mask_name(stem) or _is_mask_name(folder)) and _identity(stem) in anywhere:
+            photos = [*photos, anywhere[_identity(stem)]]
         pairs += [(path, photo) for photo in photos if photo is not path]
     return pairs
+
+
+@lru_cache(maxsize=1024)
+def _is_mask_name(name: str) -> bool:
+    return any(map(_WORDS.fullmatch, words_in(name)))
+
+
+def _identity(stem: str) -> str:
+    """What 7_mask shares with 7_sat: its first number, or else its other words."""
+    words = [word for word in words_in(stem) if not _WORDS.fullmatch(word)]
+    return next(filter(str.isdecimal, words), " ".join(words))

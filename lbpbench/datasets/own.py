@@ -1,5 +1,6 @@
 """The user's own images."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -14,7 +15,7 @@ from lbpbench.datasets.files import nfc
 from lbpbench.datasets.labelfile import read_label_file
 from lbpbench.datasets.masks import TwoLevel, without_masks
 from lbpbench.datasets.sides import with_test_side
-from lbpbench.errors import UserError
+from lbpbench.errors import UserError, some
 
 # What Roboflow and Hugging Face put beside the images.
 _BESIDE = ("_classes.csv", "metadata.csv", "metadata.jsonl")
@@ -49,7 +50,15 @@ class OwnImages(Source):
         elif self.label:
             raise UserError("dataset.label: a label file brings its own labels.")
         else:
-            samples, notes = read_label_file(root, root.parent, self, self.columns, two_level), []
+            samples, notes = read_label_file(root, root.parent, self, self.columns, two_level)
+            if samples and not samples[0].sides:  # its paths may give a split
+                sides = folders.sides_of([sample.name for sample in samples])[1]
+                if all(sides):
+                    samples = [
+                        replace(s, sides=(side,))
+                        for s, side in zip(samples, sides, strict=True)
+                        if side
+                    ]
         return with_test_side(samples), notes
 
     def _in_folder(self, root: Path, two_level: TwoLevel) -> tuple[list[Sample], list[str]]:
@@ -62,8 +71,8 @@ class OwnImages(Source):
             Sample(name, Input(path), "", sides=(side,) if side else ())
             for (name, path), side in zip(files, sides, strict=True)
         ]
-        if not self.label and not any(rest) and (listed := self._listed(root, samples, two_level)):
-            return listed, notes
+        if not self.label and (tables := _tables(root, samples, in_classes=any(rest))):
+            return self._listed(root, tables, samples, two_level)
         if self.columns:
             raise UserError("dataset.columns: is for a label file, and dataset.path is a folder.")
         if self.label:
@@ -72,16 +81,43 @@ class OwnImages(Source):
             labels = folders.classes(self, root, names, rest)
         return [replace(s, label=label) for s, label in zip(samples, labels, strict=True)], notes
 
-    def _listed(self, root: Path, images: list[Sample], two_level: TwoLevel) -> list[Sample]:
-        """By the label file in each folder of images, if each has one."""
-        sides = {image.path.parent: image.sides for image in images}
-        tables = [[f / name for name in _BESIDE if (f / name).is_file()] for f in sides]
-        if any(len(found) != 1 for found in tables):
+    def _listed(
+        self, root: Path, tables: list[Path], images: list[Sample], two_level: TwoLevel
+    ) -> tuple[list[Sample], list[str]]:
+        sides, everything = (
+            {s.name: s.sides for s in images},
+            self.model_copy(update={"exclude": ()}),
+        )
+        samples, notes = (
+            [],
+            [f"Labels from {some(t.relative_to(root).as_posix() for t in tables)}."],
+        )
+        for table in tables:
+            listed, remarks = read_label_file(table, root, everything, self.columns, two_level)
+            usual = next(s.sides for s in images if s.path.is_relative_to(table.parent))
+            kept = (s for s in listed if s.name in sides or not s.path.exists())
+            samples += [replace(s, sides=sides.get(s.name, usual) or s.sides) for s in kept]
+            notes += remarks
+        return samples, notes
+
+
+def _tables(root: Path, images: list[Sample], in_classes: bool) -> list[Path]:
+    """The label files in or above the images' folders, if every folder has one."""
+
+    def labels_images(table: Path) -> bool:
+        if not table.is_file() or not in_classes:
+            return table.is_file()
+        # Beside class folders, a file of this name may be about anything.
+        with table.open("rb") as file:
+            words = re.findall(rb"\w+", file.readline())
+        return {b"file_name", b"label"} <= set(words)
+
+    tables: dict[Path, None] = {}
+    for folder in dict.fromkeys(image.path.parent for image in images):
+        above = (f for f in (folder, *folder.parents) if f.is_relative_to(root))
+        if not (
+            table := next(filter(labels_images, (f / n for f in above for n in _BESIDE)), None)
+        ):
             return []
-        kept, everything = {image.name for image in images}, self.model_copy(update={"exclude": ()})
-        return [
-            replace(sample, sides=sides[table.parent] or sample.sides)
-            for [table] in tables
-            for sample in read_label_file(table, root, everything, self.columns, two_level)
-            if sample.name in kept or not sample.path.exists()
-        ]
+        tables[table] = None
+    return list(tables)

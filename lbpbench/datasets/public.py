@@ -91,3 +91,12 @@ class KthTips2(PublicDataset):
     size = 11, 4752
 
     group: Pattern | None = Field("([^/]+)/[^/]+$", description="The physical sample's folder")
+
+
+class Orl(PublicDataset):
+    """40 faces, ten photos of each (Olivetti Research Laboratory; Samaria and Harter 1994)."""
+
+    protocol = {"name": "random", "train": 5}
+    example = "s1/1.pgm"
+    origin = "the AT&T Database of Faces, at the University of Cambridge"
+    size = 40, 400

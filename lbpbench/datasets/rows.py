@@ -15,6 +15,10 @@ LOOKED_AT = 200
 """How many lines decide the separator and the columns."""
 
 
+class NoImages(UserError):
+    pass
+
+
 @dataclass(frozen=True)
 class Rows:
     path: Path
@@ -90,7 +94,7 @@ def _separator(path: Path, lines: list[str], is_image: Callable[[str], bool]) ->
         best = max(real, key=real.__getitem__)
         if naming[best]:
             return best, naming[best][0]
-    raise UserError(
+    raise NoImages(
         f"{path} lists no images. It needs a row for each, with its label and the name of a file "
         f"in or below {path.parent}."
     )
@@ -98,6 +102,8 @@ def _separator(path: Path, lines: list[str], is_image: Callable[[str], bool]) ->
 
 def _top(rows: list[list[str]], first: int, headings: Collection[str]) -> tuple[int, bool]:
     """The line at which the table starts, and whether that is a header. Titles come before."""
+    if [cell for cell in rows[0] if cell] in (["0", "1"], ["0", "1", "2"]) and not _counts_on(rows):
+        return 0, True  # pandas numbers the columns that have no names
     above = [k for k in reversed(range(first)) if sum(map(bool, rows[k])) > 1]
     for k in above:
         if any(heading(cell) in headings for cell in rows[k]):
@@ -108,6 +114,13 @@ def _top(rows: list[list[str]], first: int, headings: Collection[str]) -> tuple[
             return (k, True) if len(rows[k]) >= len(rows[first]) else (first, False)
         first = k  # it shares a label with later rows, so it is one whose image is missing
     return first, False
+
+
+def _counts_on(rows: list[list[str]]) -> bool:
+    """Whether the second row starts as the next of some numbered images would."""
+    return bool(
+        rows[1:] and rows[0][0] and rows[1][:1] and rows[1][0].isdecimal() and rows[1][0] != "0"
+    )
 
 
 def heading(text: str) -> str:
@@ -139,7 +152,7 @@ def _json_rows(path: Path, lines: list[str]) -> Rows:
         except (ValueError, AttributeError):
             raise UserError(f"{path}, line {number}: is not a JSON object.") from None
     if not records:
-        raise UserError(f"{path} lists no images.")
+        raise NoImages(f"{path} lists no images.")
     header = list(dict.fromkeys(key for record in records.values() for key in record))
     cells = [[record.get(key, "") for key in header] for record in records.values()]
     return Rows(path, header, list(records), cells)

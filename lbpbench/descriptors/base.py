@@ -12,7 +12,7 @@ from lbpbench.core.arrays import Array
 from lbpbench.core.component import Component
 from lbpbench.core.features import Blocks, Features, State
 from lbpbench.core.hashing import digest
-from lbpbench.descriptors.rules.neighbours import Offsets
+from lbpbench.descriptors.offsets import Offsets
 from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import UserError
 from lbpbench.images.image import Image

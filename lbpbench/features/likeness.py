@@ -1,6 +1,6 @@
 """Whether two images are one picture: saved again, resized, mirrored or turned by quarters.
 
-docs/methods.md gives the rule and what it finds in the public datasets.
+docs/own-data.md gives the rule and what it finds in the public datasets.
 """
 
 import numpy as np
@@ -34,17 +34,42 @@ def same_picture(one: Image, other: Image) -> bool:
     side = int(np.clip(shortest // 2, 8, 96))
     a, b = _in_levels(one, other, side)
     b = max(symmetries(b), key=lambda turned: _correlation(_detail(a), _detail(turned)))
-    detail = _agreement_in_places(_detail(a), _detail(b), noise=side / shortest)
-    least = 0.6 if side >= 32 else 0.85  # a thumbnail also resembles the next shot
-    if detail < least or _agreement_in_frequencies(a, b, noise=side / shortest) < 0.5:
-        return False
-    coarse = max(side // 6, 4)
-    tone = resample(np.asarray(a - b, np.float32), (coarse, coarse))
-    # A resizing that skips pixels moves the tone more than any compression does.
+    detail, spectrum = _agreements(a, b, shortest)
+    if detail > 0.998 and spectrum > 0.5:  # whatever the tone
+        return not _differs_in_one_place(a - a.mean(), (b - b.mean()) * a.std() / b.std(), 8)
+    tone = np.sqrt(np.mean(_reduced(a - b, max(side // 6, 4)) ** 2))
+    # A resizing that skips pixels does more harm than any compression.
     areas = [rows * columns for rows, columns in (one.shape, other.shape)]
-    resized = max(areas) > 1.2 * min(areas)
-    allowed = (2.2 if resized else 1.1) * detail**2
-    return bool(detail > 0.998 or np.sqrt(np.mean(tone**2)) <= allowed)
+    slack = 2 if max(areas) > 1.2 * min(areas) else 1
+    if _differs_in_one_place(a, b, 8 * slack**2):
+        return False
+    least = 0.6 if side >= 32 else 0.85  # a thumbnail also resembles the next shot
+    if detail >= least and spectrum >= 0.5 and tone <= 1.1 * slack * detail**2:
+        return True
+    # Compression wipes out a faint grain, but leaves what is coarser, and the tone.
+    if side < 32 or tone > 0.55 or spectrum < 0.15:
+        return False
+    a, b, middle = _reduced(a, side // 2), _reduced(b, side // 2), slice(side // 8, 3 * side // 8)
+    detail, spectrum = _agreements(a, b, shortest)
+    inner_detail, _ = _agreements(a[middle, middle], b[middle, middle], shortest // 2)  # no frame
+    return detail >= 0.7 and spectrum >= 0.35 and inner_detail >= 0.6
+
+
+def _reduced(square: Array, side: int) -> Array:
+    return resample(np.asarray(square - square[0, 0], np.float32), (side, side)) + square[0, 0]
+
+
+def _agreements(a: Array, b: Array, original_side: int) -> tuple[float, float]:
+    noise = len(a) / original_side  # what is left of one grey level of it
+    return _agreement_in_places(_detail(a), _detail(b), noise), _agreement_in_frequencies(
+        a, b, noise
+    )
+
+
+def _differs_in_one_place(a: Array, b: Array, levels: float) -> bool:
+    """As two parts do, of which one has a scratch."""
+    gaps = abs(_mean_around(a - b))
+    return bool(gaps.max() > max(levels, 8 * np.sqrt(np.mean(gaps**2))))
 
 
 def _in_levels(one: Image, other: Image, side: int) -> tuple[Array, Array]:

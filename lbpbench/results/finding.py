@@ -49,7 +49,9 @@ def _find(path: Path, root: Path) -> Found:
         return _of_config(root / results_name(config), config)
     stored = (name for name in (path.name, path.stem) if (root / name).is_dir())
     folder = root / next(stored, path.stem.lower())
-    if path.parent != Path():  # the config or the images are gone
+    if path.parent != Path() or (
+        path.suffix and folder.name != path.name
+    ):  # the config or the images are gone
         return _of_config(folder, path.parent.resolve() / path.name)
     latest, damage = _latest(folder)
     for origin in shipped().get(path.name.casefold()), Path.cwd() / path.name:
@@ -84,18 +86,29 @@ def _each_experiment(folder: Path) -> Found:
 
 def _of_config(folder: Path, config: Path) -> Found:
     latest, damage = _latest(folder)
-    if str(config) in latest:
-        return [Run.load(latest[str(config)])], damage
-    for origin, path in latest.items():
-        if not os.path.exists(origin) and _has_moved(run := Run.load(path), config):
+    if str(config) in latest and not _is_replaced(run := Run.load(latest[str(config)])):
+        return [run], damage
+    for path in latest.values():
+        if _has_moved(run := Run.load(path), config):
             return [run], damage
     if latest:
         commands = "".join(
             f"\n  lbpbench table {shlex.quote(str(path))}   # {origin}"
             for origin, path in list(latest.items())[:5]
         )
-        raise UserError(f"No results for {config}. Only others of that name have run:{commands}")
+        raise UserError(f"No results for {config}. Only other data of that name has run:{commands}")
     return [], damage
+
+
+def _is_replaced(run: Run) -> bool:
+    """Whether other images now lie where the user's own did, as far as a few of them show."""
+    for result in {result.entry.data: result for result in run.results}.values():
+        root, data = Path(run.manifest.roots[result.entry.data]), result.dataset
+        few = list(zip(data.files, data.digests, strict=True))[:: len(data.files) // 16 + 1]
+        is_own = "path" in str([run.manifest.config, run.manifest.overrides]).casefold()
+        if is_own and root.is_dir() and not any(_holds(root, [file]) for file in few):
+            return bool(files.image_files(root, warn=False))
+    return False
 
 
 def _has_moved(run: Run, config: Path) -> bool:
@@ -106,21 +119,26 @@ def _has_moved(run: Run, config: Path) -> bool:
     if not config.exists() or as_written(config) != run.manifest.config:
         return False
     lists = run.manifest.lists
-    beside_it = {
-        os.path.relpath(f, old.parent): d for f, d in lists.items() if not os.path.exists(f)
-    }
-    if not _holds(config.parent, beside_it.items()):
+    listed = [(_now(Path(file), old, config), digest) for file, digest in lists.items()]
+    if any(file_digest(file) != digest for file, digest in listed):
         return False
     if "path" not in str([run.manifest.config, run.manifest.overrides]).casefold():
         return True  # a named dataset is the same wherever its config is
     for key, data in {r.entry.data: r.dataset for r in run.results}.items():
         root = Path(run.manifest.roots[key])
-        beside = Path(os.path.normpath(config.parent / os.path.relpath(root, old.parent)))
-        if not _holds(
-            beside if beside.exists() else root, zip(data.files, data.digests, strict=True)
-        ):
+        root = _now(root, old, config)
+        if not _holds(root, zip(data.files, data.digests, strict=True)):
+            return False
+        took_all = not (lists or data.notes or data.masks)
+        if took_all and len(files.image_files(root, warn=False)) > len(data.files):
             return False
     return bool(run.results)
+
+
+def _now(path: Path, old: Path, config: Path) -> Path:
+    """Where a file is if it moved along with its config."""
+    beside = Path(os.path.normpath(config.parent / os.path.relpath(path, old.parent)))
+    return beside if beside.exists() else path
 
 
 def _holds(root: Path, digests: Iterable[tuple[str, str]]) -> bool:

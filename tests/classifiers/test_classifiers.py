@@ -10,11 +10,12 @@ from textures import texture, write_dataset
 
 import lbpbench
 from lbpbench import DescriptorTransformer, FeatureClassifier, TextureClassifier
-from lbpbench.classifiers.base import Classifier, Examples
-from lbpbench.classifiers.vectors import Vectoriser
+from lbpbench.classifiers.base import Classifier, Examples, Model
+from lbpbench.classifiers.directions import Weighting, scales
+from lbpbench.classifiers.vectors import as_vectors, direction_gains
 from lbpbench.core import registry
 from lbpbench.core.dataset import Split
-from lbpbench.core.features import Block, Features, Weighting
+from lbpbench.core.features import Block, Features
 
 CLASSIFIERS = list(registry.ENTRIES["classifier"])
 
@@ -25,18 +26,12 @@ def examples(features, labels):
 
 def directional(count=24, **weighting):
     random = np.random.default_rng(0)
-    blocks = [
-        Block(
-            random.multinomial(30, np.full(p, 1 / p), count) / 30,
-            np.full(count, 30.0),
-            random.random((count, 3, p)),
-        )
-        for p in (8, 16)
-    ]
-    return examples(
-        Features(tuple(blocks), np.ones(count, int), Weighting(**weighting)),
-        np.arange(count) * 3 // count,
-    )
+    blocks, pixels = {}, np.full(count, 30.0)
+    for p in 8, 16:
+        blocks[f"{p}"] = Block(random.multinomial(30, np.full(p, 1 / p), count) / 30, pixels)
+        tags = {"weighs": f"{p}"} | Weighting(**weighting)._asdict()
+        blocks |= {f"{p} {k}": Block(random.random((count, p)), pixels, tags) for k in range(3)}
+    return examples(Features(blocks, np.ones(count, int)), np.arange(count) * 3 // count)
 
 
 @pytest.mark.parametrize("descriptor", registry.ENTRIES["descriptor"])
@@ -69,7 +64,7 @@ def test_chi_square_is_the_weighted_distance_summed_over_scales(weighting):
         Split(np.flatnonzero(m), np.flatnonzero(~m))
         for m in (np.arange(24) % k > 0 for k in (2, 3, 4))
     ]
-    classifier, rule = Classifier.build("chi-square"), data.features.weighting
+    classifier, rule = Classifier.build("chi-square"), Weighting(**weighting)
 
     def distance(i, j, train):
         return sum(
@@ -82,7 +77,7 @@ def test_chi_square_is_the_weighted_distance_summed_over_scales(weighting):
                 rule.c2,
                 rule.best_rotation,
             )
-            for b in data.features.blocks
+            for b in scales(data.features)
         )
 
     for split, (shared, _) in zip(splits, classifier.predict(data, splits), strict=True):
@@ -90,7 +85,7 @@ def test_chi_square_is_the_weighted_distance_summed_over_scales(weighting):
         least = np.column_stack(
             [table[:, data.labels[split.train] == k].min(axis=1) for k in range(3)]
         )
-        assert classifier.fit(data.take(split.train)).scores(
+        assert classifier.train(data.take(split.train)).scores(
             data.features, split.test
         ) == pytest.approx(-least)
         assert shared.tolist() == least.argmin(axis=1).tolist()
@@ -112,9 +107,9 @@ def test_the_g_test_weighs_each_g_statistic(model):
         )
 
     expected = np.reshape(
-        [sum(g(block, rows) for block in data.features.blocks) for rows in members], (3, -1)
+        [sum(g(block, rows) for block in scales(data.features)) for rows in members], (3, -1)
     )
-    scores = Classifier.build({"name": "g-test", "model": model}).fit(data).scores(data.features)
+    scores = Classifier.build({"name": "g-test", "model": model}).train(data).scores(data.features)
     assert scores[0] == pytest.approx(-expected.min(axis=1))
 
 
@@ -122,7 +117,7 @@ def test_the_g_test_weighs_each_g_statistic(model):
 def test_a_turned_image_is_at_almost_no_distance(align):
     images = [texture(kind, seed, 60) for kind in (1, 2) for seed in range(3)]
     albpf = DescriptorTransformer("albpf", align=align).fit(images)
-    model = Classifier.build("chi-square").fit(examples(albpf.describe(images), range(6)))
+    model = Classifier.build("chi-square").train(examples(albpf.describe(images), range(6)))
     distances = -model.scores(albpf.describe([np.rot90(images[4])]))[0]
     assert distances[4] < 1e-6 < 1e-3 < np.delete(distances, 4).min()
 
@@ -142,8 +137,13 @@ def test_lda_says_when_it_has_no_covariance():
 
 def test_each_kind_of_vector_gets_its_histograms_variance():
     features = directional().features
-    one_scale = replace(features, blocks=features.blocks[:1])
-    variances = Vectoriser(one_scale, "none")(one_scale).var(axis=0).reshape(4, 8).sum(axis=1)
+    one_scale = replace(features, blocks=dict(list(features.blocks.items())[:4]))
+    variances = (
+        as_vectors(one_scale, "none", direction_gains(one_scale, "none"))
+        .var(axis=0)
+        .reshape(4, 8)
+        .sum(axis=1)
+    )
     assert variances == pytest.approx(variances[0])
 
 
@@ -186,8 +186,8 @@ def test_lrc_adds_a_ridge_only_where_it_would_collapse_and_says_so(home):
 
 def test_an_images_score_is_the_mean_over_its_views():
     values = np.array([[1.0, 0], [0, 1], [1, 0], [0, 1], [0, 1]])
-    features = Features((Block(values, np.ones(5), np.empty((5, 0, 0))),), np.array([1, 1, 3]))
-    model = Classifier.build("chi-square").fit(examples(features, [0, 1, 1]).take(np.arange(2)))
+    features = Features({"only": Block(values, np.ones(5))}, np.array([1, 1, 3]))
+    model = Classifier.build("chi-square").train(examples(features, [0, 1, 1]).take(np.arange(2)))
     assert model.scores(features)[2] == pytest.approx([-4 / 3, -2 / 3])
 
 
@@ -203,3 +203,12 @@ def test_the_recipe_is_fair_to_small_classes_and_to_two_classes(sizes):
 
     fitted = TextureClassifier().fit(*images(sizes, 0))
     assert fitted.score(*images([20] * len(sizes), 100)) >= 0.9
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_what_is_learnt_is_plain_arrays_that_score_alike_once_saved(name):
+    data, classifier = directional(), Classifier.build(name)
+    model = classifier.train(data)
+    np.savez("state.npz", allow_pickle=False, **model.state)
+    again = Model(classifier, dict(np.load("state.npz")))
+    assert np.array_equal(again.scores(data.features), model.scores(data.features))

@@ -65,6 +65,8 @@ def test_list_shows_parameters_and_what_is_on_disk(home, cli):
         part in listed
         for part in ("curet [on disk]", "uiuc [not on disk]", "b=0.3", "ridge=auto", "uiuc_table")
     )
+    assert "normalise" not in listed.partition("  lbp: ")[2].partition("  ulbp")[0]
+    assert "normalise=128/20" in listed.partition("  ltp: ")[2].partition("  lbpv")[0]
     assert max(map(len, listed.splitlines())) <= 80
 
 
@@ -162,6 +164,16 @@ def test_a_formula_stays_text_in_every_csv(home, cli):
 def test_show_draws_a_picture(descriptor, cli):
     cli("show", save("$x^$.png", texture(1, 0, 64)), "--descriptor", descriptor)
     assert np.asarray(Image.open(f"$x^$-{descriptor}.png").convert("L")).std() > 20
+
+
+def test_show_draws_what_run_would_use_with_all_its_codes_and_any_mask(cli):
+    save("x.png", texture(1, 0, 64)), save("m.png", 255 * np.tri(64, k=20, dtype=np.uint8))
+    assert cli("show", "x.png", "--mask", "m.png", "-o", "a.svg") and "multiview-clbp" in cli(
+        "show", "x.png"
+    )
+    cli("show", "x.png", "--descriptor", "ltp", "-o", "b.svg")
+    assert all(f"scale 1, {half}" in Path("b.svg").read_text() for half in ("upper", "lower"))
+    assert Path("a.svg").read_text().count(", turn ") == 16
 
 
 def test_output_takes_its_format_from_its_name_and_spares_the_inputs(photos, cli, refusal):

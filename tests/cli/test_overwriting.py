@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from textures import QUICK, config, save, texture
 
@@ -16,6 +17,8 @@ def project(photos, cli):
     config(f"id,wood\n{rows}", "labels.csv")
     config("photos/noise/1.png 0\nphotos/blobs/1.png 1", "other.txt")
     config("dataset: {path: labels.csv}\ndescriptor: lbp", "mine.yaml")
+    config('"id","breed"\n"3",a\n"4",b', "stems.csv"), config("PK", "labels.xlsx")
+    np.savez("mine.npz", x=1)
     config("dataset: demo", "other.yml"), config("import lbpbench", "methods.py")
     for n in range(2):
         save(f"new/{n}.png", texture(n, 50))
@@ -33,6 +36,9 @@ def project(photos, cli):
         "table -o link.txt",
         "table -o other.txt",
         "table -o other.yml",
+        "table --export predictions -o stems.csv",
+        "table -o labels.xlsx",
+        "extract mine.yaml -o mine.npz",
         "table -o {manifest}",
         "report -o methods.py",
         "report --figures new --figure-format png",
@@ -56,7 +62,10 @@ def test_an_output_replaces_nothing_that_could_be_an_input(command, project, ref
     [
         "predict mine.yaml new -o out.csv",
         "predict mine.yaml new -o out.txt",
+        "predict mine.yaml new --format markdown -o out.txt",
         "extract mine.yaml -o out.csv",
+        "extract mine.yaml -o out.npz",
+        "extract mine.yaml -o out.mat",
         "table --export splits -o out.csv",
         "table --format json -o out.json",
         "show new/0.png -o out.png",

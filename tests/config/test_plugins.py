@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from textures import PROJECT, config
 
 import lbpbench
-from lbpbench.classifiers.linear import estimator_scores
+from lbpbench.classifiers.wrapped import estimator_scores
 
 EXAMPLE = PROJECT / "examples/my_methods"
 SHAPE = """
@@ -26,7 +26,7 @@ class Cross(lbpbench.Neighbourhood):
 
 
 def cell_keys():
-    return [result.entry["cell"] for result in lbpbench.load_run("my_methods").results]
+    return [result.entry.cell for result in lbpbench.load_run("my_methods").results]
 
 
 def test_the_example_runs_and_an_edit_renews_only_its_own_results(cli):

@@ -112,6 +112,10 @@ def test_validation_rows_are_unused_unless_nothing_else_tests(cli, home):
         "Bild;Holzart\nmy 1.png;a\n2.png;b\n3.png;a\n4.png;b",
         "My photos\n\nmy 1.png   a\n2.png b\n3.png a \n4.png b",
         "image label\nmy 1.png a\n2.png b\n3.png a\n4.png b",
+        "0,1\nmy 1.png,a\n2.png,b\n3.png,a\n4.png,b",
+        "file,label\n/kaggle/deep/x/my 1.png,a\nC:\\me\\deep\\x\\2.png,b\n"
+        "deep/x/3.png,a\n004.PNG,b",
+        "file,a,b,fold\nmy 1.png,1,0,2\n2.png,0,1,2\n3.png,1,0,3\n4.png,0,1,3",
         "a,my 1\nb,2\na,3\nb,4",
         "image_id,a,b\nmy 1,1.0,0.0\n2,0.0,1.0\n3,1.0,0.0\n4,0.0,1.0",
         "path\ttarget\nx/my 1.png\ta\nx/2.png\tb\nx/3.png\ta\nx/4.png\tb",
@@ -131,15 +135,21 @@ def test_columns_are_known_by_their_headings_or_their_contents(text, home):
     ("header", "row", "classes"),
     [
         ("filename,wood,finish", "{n}.png,w{k},f{k}", [["w0", "w1"], ["f0", "f1"]]),
+        ("file,species,site", "{n}.png,w{most},f{k}", None),
         ("", "{n}.png,w{k},f{k}", [["w0", "w1"], ["f0", "f1"]]),
         ("front,back,class", "{n}.png,1{n}.png,w{k}", [["w0", "w1"], ["w0", "w1"]]),
     ],
 )
 def test_rival_columns_are_refused_with_settings_that_run(header, row, classes, home, cli, refusal):
     lay_out(home, *(f"{start}{n}.png" for n in range(6) for start in ("", "1")))
-    config("\n".join([header, *(row.format(n=n, k=n % 2) for n in range(6))]), "labels.csv")
+    config(
+        "\n".join([header, *(row.format(n=n, k=n % 2, most=min(n, 4)) for n in range(6))]),
+        "labels.csv",
+    )
     message, seen = refusal("run", "labels.csv"), set()
     assert "columns:" in message
+    if not classes:  # one of the two has too few images a class to run
+        return
     for remedy, expected in zip(remedies(message), classes, strict=True):
         cli("run", "labels.csv", *QUICK, *remedy)
         data = lbpbench.load_run("labels").results[0].data
@@ -158,9 +168,43 @@ def test_columns_by_number_give_groups_and_a_typo_is_named(home, refusal):
     assert "mean 'Plank'" in refusal("run", "labels.csv", "--set", "dataset.columns={group: Plnak}")
 
 
-def test_a_split_column_under_another_heading_is_not_pooled(home):
-    config("filepaths,labels,data set\n1.png,a,train\n2.png,b,test", "labels.csv")
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("data set", ("train", "test")),
+        ("set", ("train", "dev")),
+        ("Usage", ("Training", "PublicTest")),
+        ("is_valid", ("False", "True")),
+        ("is_train", (1, 0)),
+    ],
+)
+def test_a_split_column_under_another_heading_is_not_pooled(heading, cells, home):
+    config(f"filepaths,labels,{heading}\n1.png,a,{cells[0]}\n2.png,b,{cells[1]}", "labels.csv")
     assert [side for *_, side in listing(path="labels.csv")] == ["train", "test"]
+
+
+def test_a_split_is_read_from_the_paths_and_a_gap_in_one_is_named(home, refusal):
+    config("file,label\ntrain/1.png,a\ntest/1.png,b", "labels.csv")
+    assert [side for *_, side in listing(path="labels.csv")] == ["train", "test"]
+    config("file,label,subset\n1.png,a,train\n2.png,b,test\n3.png,b,", "labels.csv")
+    assert "line 4: the split is missing" in refusal("run", "labels.csv")
+
+
+def test_unlabelled_rows_are_no_class_and_a_chosen_column_is_named(home, caplog):
+    config("filename,Unlabeled,a,b\n1.png,1,0,0\n2.png,0,1,0\n3.png,0,0,1", "labels.csv")
+    found = dataset_of(path="labels.csv")
+    assert found.classes == ["a", "b"] and "1 images that are marked unlabelled" in found.notes[0]
+    config("file,class,Patient ID\n1.png,a,7\n2.png,b,7", "labels.csv")
+    assert dataset_of(path="labels.csv").notes == ("Labels from the column class.",)
+    assert '"group": "Patient ID"' in caplog.text
+
+
+def test_hugging_faces_labels_beat_the_folders_and_other_metadata_does_not(home):
+    lay_out(home / "d", "x/1.png", "y/1.png")
+    config("file_name,caption\nx/1.png,oak\ny/1.png,ash", "d/metadata.csv")
+    assert dataset_of(path="d").classes == ["x", "y"]
+    config("file_name,label\nx/1.png,oak\ny/1.png,ash", "d/metadata.csv")
+    assert dataset_of(path="d").classes == ["ash", "oak"]
 
 
 def test_a_bare_name_never_means_the_wrong_namesake(home, cli, refusal):
@@ -169,7 +213,8 @@ def test_a_bare_name_never_means_the_wrong_namesake(home, cli, refusal):
     assert {name[:5] for name, *_ in listing(path=config(text, "train.csv"))} == {"train"}
     message = refusal("run", config(text, "labels.csv"))
     assert "could mean test_images/0.png, train_images/0.png" in message
-    assert "5 images" in cli("run", "labels.csv", *QUICK, *remedies(message)[0])
+    assert "5 images" in cli("run", "labels.csv", *QUICK, *remedies(message)[1])
+    assert lbpbench.load_run("labels").results[0].data["files"][0] == "train_images/0.png"
     (home / "train_images/4.png").unlink()
     assert "4: cannot be opened" in refusal("run", "train.csv", *QUICK)
 

@@ -42,6 +42,9 @@ def test_masks_beside_photos_are_set_aside_and_counted(cli):
         ("images/{}/{}.png", "Masks/{}/{}.png"),
         ("{}/images/{}.png", "{}/ground_truth/{}_GT.bmp"),
         ("{}/{}.png", "masks/{1}.png"),
+        ("{}/{}_sat.jpg", "{}/{}Mask.png"),
+        ("{}/img_{}.png", "{}/anno_{}.bmp"),
+        ("{}/{}.jpg", "{}/{}.jpg.png"),
     ],
 )
 def test_masks_are_known_wherever_they_are_kept(photo, mask, home):
@@ -67,8 +70,9 @@ def test_the_magnetic_tiles_as_published(real, refusal):
 
 
 def test_sides_are_never_classes_and_the_refusal_names_the_label_file(cli, refusal):
-    command = shlex.split(refusal("run", LAYOUTS / "sides-as-classes").splitlines()[-1])
-    assert command[-1].endswith("train.csv") and "8 images, 2 classes" in cli(*command[1:], *QUICK)
+    command = "run", LAYOUTS / "sides-as-classes", *QUICK
+    [remedy] = remedies(refusal(*command))
+    assert remedy[-1].endswith("train.csv") and "8 images, 2 classes" in cli(*command, *remedy)
 
 
 def test_prefixed_and_three_way_splits_are_given(cli):
@@ -83,7 +87,14 @@ def test_prefixed_and_three_way_splits_are_given(cli):
 
 @pytest.mark.parametrize(
     "pattern",
-    ["seg_{0}/seg_{0}/{1}", "{1}/{0}", "{0}ing Set/{1}", "data/{0}Images/all/{1}", "{0}set/{1}"],
+    [
+        "seg_{0}/seg_{0}/{1}",
+        "{1}/{0}",
+        "{0}ing Set/{1}",
+        "data/{0}Images/all/{1}",
+        "{0}set/{1}",
+        "{0}_{1}",
+    ],
 )
 def test_sides_are_found_at_any_level_and_in_any_spelling(pattern, home):
     pairs = [(side, label) for label in "ab" for side in ("test", "train")]
@@ -145,12 +156,22 @@ def test_unlabelled_images_beside_a_split_can_be_left_out(home, cli, refusal):
         ("{c}/IMG_{g}_r{n}_c0.png", None),
         ("{c}/sample_{letter} ({n}).png", None),
         ("{c}/x{letter}_jpg.rf.{n}{letter}f.png", None),
+        ("{c}/{c}{g}_{part}.png", None),
+        ("{c}/{c}1-{letter}-p00{n}.png", None),
+        ("{c}/{c}{g}{change}.png", None),
         ("{c}/sample_{letter}/{n}.png", "^([^/]+)/"),
     ],
 )
 def test_a_likely_group_gets_the_setting_that_uses_it(name, label, home, cli, caplog):
     fields = [
-        {"c": c, "g": g, "letter": "abcd"[g], "n": n}
+        {
+            "c": c,
+            "g": g,
+            "letter": "abcd"[g],
+            "n": n,
+            "part": "xyz"[n],
+            "change": ("", "_aug1", "_rot30")[n],
+        }
         for c in "uv"
         for g in range(4)
         for n in range(3)
@@ -188,3 +209,17 @@ def test_an_outex_suite_names_its_other_problems_and_can_run_them_all(home, cli,
     data = lbpbench.load_run("suite").results[0].data
     tested = [sorted(data["files"][i][-5] for i in split["test"]) for split in data["splits"]]
     assert tested == [["2", "3"], ["4", "5", "6"]]
+
+
+def test_a_competitions_unlabelled_test_images_are_left_out_by_the_remedy(home, cli, refusal):
+    lay_out(
+        home / "d", *(f"train/{c}.{n}.jpg" for c in ("cat", "dog") for n in range(3)), "test/1.jpg"
+    )
+    assert "(6 images, 2 classes)" in cli("run", "d", *QUICK, *remedies(refusal("run", "d"))[0])
+
+
+def test_predict_does_not_label_masks():
+    found = lbpbench.predict(
+        LAYOUTS / "masks-beside", LAYOUTS / "masks-beside/fine", overrides=QUICK[1::2]
+    )
+    assert [each.file[-3:] for each in found] == ["jpg"] * 8

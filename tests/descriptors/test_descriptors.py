@@ -1,15 +1,13 @@
 import definitions
 import numpy as np
 import pytest
-from lbpbench.descriptors.plane import Plane
-from scipy import signal
+from scipy import ndimage, signal
 from textures import IMAGES, texture
 
 from lbpbench import DescriptorTransformer, UserError, histogram
 from lbpbench.core import registry
 from lbpbench.descriptors import mr8
-from lbpbench.descriptors.lbp.adaptive import AdaptivePatternWithDirections
-from lbpbench.images.resampling import resample
+from lbpbench.descriptors.lbp.multiview import shading
 
 SIX = [0, 1, 15, 128, 240, 255]
 ALL = list(registry.ENTRIES["descriptor"])
@@ -118,16 +116,14 @@ def test_ltp_without_normalising_counts_a_difference_equal_to_the_threshold():
 def test_var_bins_hold_equal_mass_of_the_training_pixels():
     images = [texture(0, 0, 40), texture(1, 1, 90), texture(2, 2, 60)]
     fitted = DescriptorTransformer("lbp-var", bins=8).fit(images)
-    offsets, cuts = definitions.circle(8, 1), fitted.state_[0]
+    offsets, cuts = definitions.circle(8, 1), fitted.state_["scale 1: cuts"]
     d = [definitions.neighbours(definitions.normalised(image), offsets)[1] for image in images]
     pooled = np.concatenate([each.var(axis=0).ravel() for each in d])
     assert np.searchsorted(np.sort(pooled), cuts) / len(pooled) == pytest.approx(
         np.arange(1, 8) / 8, abs=0.003
     )
     patterns = definitions.mapped(d[1] >= -1e-9, "riu2")
-    expected = definitions.histogram(
-        patterns, (np.searchsorted(cuts * (1 + 1e-5), d[1].var(axis=0)), 8)
-    )
+    expected = definitions.histogram(patterns, (np.searchsorted(cuts, d[1].var(axis=0)), 8))
     assert fitted.transform(images[1:2])[0] == pytest.approx(expected)
 
 
@@ -138,14 +134,16 @@ def test_mr8_filters_by_fft_as_it_would_directly():
     direct = np.array([signal.convolve2d(image, kernel, "valid").ravel() for kernel in bank])
     f = np.vstack([abs(direct[:36]).reshape(6, 6, -1).max(axis=1), direct[36:]])
     length = np.linalg.norm(f, axis=0)
-    assert np.allclose(mr8.responses(image), (f * np.log(1 + length / 0.03) / length).T)
+    assert np.allclose(
+        mr8.responses(image).reshape(-1, 8), (f * np.log(1 + length / 0.03) / length).T
+    )
 
 
 def test_mr8_counts_the_nearest_textons_over_all_tiles():
     images = [texture(kind, 0, 300)[:270] for kind in (0, 1)]
     fitted = DescriptorTransformer("mr8", textons=4).fit(images, [0, 1])
-    responses = mr8.responses(definitions.normalised(images[1], 0, 1))
-    nearest = np.linalg.norm(responses[:, None] - fitted.state_[0], axis=2).argmin(axis=1)
+    responses = mr8.responses(definitions.normalised(images[1], 0, 1)).reshape(-1, 8)
+    nearest = np.linalg.norm(responses[:, None] - fitted.state_["textons"], axis=2).argmin(axis=1)
     assert fitted.transform(images[1:])[0] == pytest.approx(
         definitions.histogram((nearest, 8)), abs=1e-4
     )
@@ -160,12 +158,10 @@ def test_the_papers_feature_sizes():
 
 
 @pytest.mark.parametrize("scale", ["8,1", "16,3"])
-def test_a_quarter_turn_shifts_the_vectors_by_a_quarter(scale):
+def test_a_quarter_turn_leaves_the_aligned_vectors(scale):
     image = texture(2, 0, 60)
-    albpf = AdaptivePatternWithDirections.build({"name": "albpf", "scales": scale})
-    before, after = (albpf.vectors(Plane.of(x), albpf.rings[0]) for x in (image, np.rot90(image)))
-    assert after == pytest.approx(np.roll(before, before.shape[1] // 4, axis=1), rel=1e-5)
-    assert after != pytest.approx(before, rel=1e-2)
+    before, after = (histogram(x, "albpf", scales=scale) for x in (image, np.rot90(image)))
+    assert after == pytest.approx(before, rel=1e-5)
 
 
 @pytest.mark.parametrize("name", ALL)
@@ -200,29 +196,25 @@ def test_the_recipe_takes_as_many_views_as_the_image_allows(side, views):
     assert rows.shape == (views, 1600) and rows.reshape(-1, 400).sum(axis=1) == pytest.approx(1)
 
 
-def test_the_recipes_first_view_matches_its_definition():
-    image, expected = texture(1, 0, 40), []
-    ours = (
-        histogram(image, "multiview-clbp")[0].reshape(4, 200, 2).sum(axis=2)
-    )  # over the centre bit
-    for radius in 1, 2, 3, 5:
-        turns = []
+@pytest.mark.parametrize("side", [90, 330])
+def test_the_recipes_first_view_matches_its_definition(side):
+    """A ramp of light makes the local mean differ from the image's."""
+    image = texture(1, 0, side) + np.linspace(0, 200, side) + texture(0, 1, side) / 77
+    ours = histogram(image, "multiview-clbp")[0].reshape(4, 400)
+    local_mean, step = shading(image.astype(np.float32)), 2 if side > 316 else 1
+    plain = ndimage.gaussian_filter(image, 24.4)[side // 2, side // 2]
+    assert local_mean[side // 2, side // 2] == pytest.approx(plain, abs=1)
+    for radius, found in zip((1, 2, 3, 5), ours, strict=True):
+        expected = np.zeros(400)
         for turn in 0, 1:
-            d = definitions.neighbours(image, definitions.circle(16, radius)[turn::2])[1]
-            sign, large = definitions.s(d, image), abs(d) >= abs(d).mean()
-            pairs = (sign, large), (sign & large, ~sign & large)
-            turns.append(
-                [
-                    definitions.histogram(*(definitions.mapped(b, "riu2") for b in pair))
-                    for pair in pairs
-                ]
+            rows = slice(turn % step, None, step)
+            d = definitions.neighbours(image, definitions.circle(16, radius)[turn::2])[1][:, rows]
+            bright = (image >= local_mean)[radius:-radius, radius:-radius][rows]
+            sign, large = (
+                definitions.s(d, image),
+                abs(d) >= abs(d[:, :: 1 + bright.size // 40_000]).mean(),
             )
-        expected.append(np.mean(turns, axis=0).ravel() / 2)
-    assert ours == pytest.approx(np.array(expected), abs=1e-7)
-
-
-def test_resampling_keeps_a_ramp_in_place():
-    ramp = np.add.outer(np.arange(40), 2 * np.arange(60)).astype(np.float32)
-    small = resample(ramp, (20, 30), 1)
-    assert small[2:-2, 2:-2] == pytest.approx((2 * ramp[:20, :30] + 1.5)[2:-2, 2:-2], abs=0.01)
-    assert resample(small, (40, 60), 0.6)[8:-8, 8:-8] == pytest.approx(ramp[8:-8, 8:-8], abs=0.1)
+            for k, pair in enumerate([(sign, large), (sign & large, ~sign & large)]):
+                codes = [definitions.mapped(bits, "riu2") for bits in pair]
+                expected[200 * k :][:200] += definitions.histogram(*codes, (bright, 2)) / 4
+        assert found == pytest.approx(expected, abs=1e-4) and 0.3 < found[1::2].sum() < 0.7

@@ -10,7 +10,8 @@ from textures import QUICK, dataset_of, remedies, save, texture, write_dataset
 
 import lbpbench
 from lbpbench.classifiers import lrc
-from lbpbench.features import copies, extraction
+from lbpbench.features import copies
+from lbpbench.images import inputs
 
 
 def picture(seed):
@@ -52,6 +53,17 @@ def test_every_kind_of_copy_joins_its_original(home):
     assert sum("Copies in different classes" in line for line in found.repeats) == 1
 
 
+@pytest.mark.parametrize(("suffix", "quality"), [("jpg", 60), ("webp", 80)])
+def test_faint_textures_are_mostly_joined_though_compression_wipes_out_its_grain(suffix, quality):
+    for n in range(12):
+        coarse = np.asarray(Image.fromarray(texture(1, n, 50)).resize((200, 200), Image.BICUBIC))
+        faint = (100 + coarse / 7 + texture(0, n, 200) / 20).astype(np.uint8)
+        Image.open(save(f"d/{n % 2}/{n}.png", faint)).save(
+            f"d/{n % 2}/{n}.{suffix}", quality=quality
+        )
+    assert len(dataset_of(path="d").copies) >= 11
+
+
 def framed(seed):
     image = Image.fromarray(np.pad(texture(0, seed, 100) // 12 + 100, 14, constant_values=255))
     ImageDraw.Draw(image).text((4, 115), "x500 15 kV |--| 20 um", fill=0)
@@ -70,6 +82,9 @@ LOOKALIKES = {
     "one vignette": lambda seed: noisy(220 - np.hypot(X - 50, Y - 70), seed, 2),
     "blank": lambda seed: np.full((64, 64), 100 + seed, np.uint8),
     "overlapping crops": lambda seed: np.asarray(picture(0))[:, 3 * seed : 3 * seed + 90],
+    "one part with other scratches": lambda seed: noisy(
+        texture(1, 0, 128) // 2 + 90 * (abs(X - 20 - 12 * seed) < 2) * (abs(Y - 60) < 6), seed, 1
+    ),
     "other exposures": lambda seed: noisy(texture(1, 0, 128) * (0.4 + seed / 15), seed, 2),
 }
 
@@ -122,7 +137,7 @@ def test_a_cached_run_decodes_nothing(thrice, monkeypatch):
     save(thrice / "a/0.bmp", 255 * np.tri(90, 120, dtype=np.uint8))
     lbpbench.run(thrice, overrides=QUICK[1::2])
     shutil.rmtree("results")
-    monkeypatch.setattr(extraction, "read_image", None)
+    monkeypatch.setattr(inputs, "read_image", None)
     assert len(lbpbench.run(thrice, overrides=QUICK[1::2]).results[0].data["files"]) == 120
 
 

@@ -6,8 +6,9 @@ from PIL import Image, ImageOps
 from textures import IMAGES, texture
 
 from lbpbench import UserError, histogram
-from lbpbench.api import plane_of
+from lbpbench.images.colour import grey
 from lbpbench.images.formats import starts_like_image
+from lbpbench.images.inputs import as_image
 from lbpbench.images.reading import read_image
 
 GREY = read_image(IMAGES / "same/grey8.png")
@@ -16,6 +17,10 @@ GREY = read_image(IMAGES / "same/grey8.png")
 def files(*folders):
     paths = [path for folder in folders for path in sorted((IMAGES / folder).iterdir())]
     return pytest.mark.parametrize("path", paths, ids=[path.name for path in paths])
+
+
+def grey_of(path):
+    return grey(as_image(path).pixels).astype(float)
 
 
 def same_codes(path, image=GREY):
@@ -29,7 +34,7 @@ def test_every_form_of_one_image_gives_its_histogram(path):
 
 @files("readable")
 def test_lossy_flat_and_turned_files_are_read_upright(path):
-    pixels = plane_of(path).grey()
+    pixels = grey_of(path)
     if path.name == "flat.png":
         assert np.ptp(pixels) == 0
     else:
@@ -73,13 +78,13 @@ def test_every_orientation_tag_is_obeyed(orientation, suffix, home):
     exif[274] = stored.getexif()[274] = orientation
     stored.save(home / f"x.{suffix}", exif=exif, lossless=True, quality=100)
     upright = np.asarray(ImageOps.exif_transpose(stored))
-    assert plane_of(home / f"x.{suffix}").grey() == pytest.approx(
+    assert grey_of(home / f"x.{suffix}") == pytest.approx(
         upright, abs=2 * (suffix in ("jpg", "avif"))
     )
     assert same_codes(Image.open(home / f"x.{suffix}"), home / f"x.{suffix}")
 
 
-def test_colour_takes_the_luma_weights_and_alpha_is_ignored(home):
+def test_colour_takes_the_luma_weights(home):
     colour = np.dstack([texture(kind, 0) for kind in (0, 1, 2, 3)])
     Image.fromarray(colour).save(home / "x.png")
     tifffile.imwrite(
@@ -91,7 +96,7 @@ def test_colour_takes_the_luma_weights_and_alpha_is_ignored(home):
     deep = colour[:, :, :3].astype(np.uint16) * 3
     (home / "deep.png").write_bytes(imagecodecs.png_encode(deep))
     for name, gain in ("x.png", 1), ("planar.tif", 1), ("deep.png", 3):
-        assert plane_of(home / name).grey() == pytest.approx(
+        assert grey_of(home / name) == pytest.approx(
             colour[:, :, :3] @ [0.299, 0.587, 0.114] * gain
         )
 
@@ -106,7 +111,7 @@ def test_netpbm_keeps_its_stored_numbers(magic, most, home):
     plain = " ".join(map(str, samples)).encode()
     body = plain if magic < "P4" else samples.astype(">u2" if most > 255 else "u1").tobytes()
     (home / "x.ppm").write_bytes(f"{magic}\n# a comment\n64 64\n{most}\n".encode() + body)
-    assert np.array_equal(plane_of(home / "x.ppm").grey(), values)
+    assert np.array_equal(grey_of(home / "x.ppm"), values)
 
 
 def test_rarer_tiffs(home):
@@ -117,7 +122,7 @@ def test_rarer_tiffs(home):
     tifffile.imwrite(home / "12bit.tif", GREY.astype(np.uint16) * 16, bitspersample=12)
     assert all(same_codes(home / name) for name in ("palette.tif", "tiled.tif", "12bit.tif"))
     tifffile.imwrite(home / "jpeg.tif", np.dstack([GREY] * 3), compression="jpeg")
-    assert plane_of(home / "jpeg.tif").grey() == pytest.approx(GREY, abs=12)
+    assert grey_of(home / "jpeg.tif") == pytest.approx(GREY, abs=12)
     tifffile.imwrite(
         home / "bands.tif", np.dstack([GREY] * 3), photometric="minisblack", planarconfig="contig"
     )

@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import definitions
-import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,9 +17,7 @@ from skimage.feature import local_binary_pattern
 from textures import IMAGES, QUICK, texture
 
 from lbpbench import code_map, histogram, kernels
-from lbpbench.descriptors import plane
-from lbpbench.descriptors.lbp.mrelbp import median
-from lbpbench.descriptors.lbp.neighbourhoods import circle
+from lbpbench.descriptors.base import Descriptor
 from lbpbench.images.reading import read_image
 
 
@@ -130,19 +127,15 @@ def test_the_length_does_not_depend_on_the_image():
     assert [len(histogram(peak, mapping=m)) for m in ("u2", "riu2", "ri")] == [59, 10, 36]
 
 
-@pytest.mark.parametrize("name", ["slbp", "albpf", "clbp", "ltp", "lbpv", "mrelbp"])
+@pytest.mark.parametrize(
+    "name", ["slbp", "albpf", "clbp", "ltp", "lbpv", "mrelbp", "multiview-clbp"]
+)
 def test_strips_do_not_show(name, monkeypatch):
     image = np.dstack([texture(kind, 0, 70) for kind in range(3)])
     whole = histogram(image, name)
-    monkeypatch.setattr(plane, "STRIP", 250)
-    monkeypatch.setattr(plane, "SMALL", 250)
+    for setting in "images.image.STRIP", "images.channel.STRIP", "descriptors.shared.SMALL":
+        monkeypatch.setattr(f"lbpbench.{setting}", 250)
     assert np.array_equal(histogram(image, name), whole)
-
-
-@pytest.mark.parametrize("width", [3, 5, 7, 9, 17])
-def test_the_median_network_finds_the_median(width):
-    image = plane.Plane.of(texture(0, width, 45))
-    assert np.array_equal(median(image, width).array, ndimage.median_filter(image.array, width))
 
 
 def test_float32_changes_under_one_code_in_100_000(real):
@@ -181,10 +174,9 @@ def test_a_generic_cpu_gives_the_same_bits():
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="reads x86 assembly")
 def test_the_compiled_code_uses_vector_instructions():
-    image, ring = plane.Plane.of(texture(0, 0)), circle(8, 1).ring
-    fresh = numba.njit(kernels.codes.signs.py_func)  # cached code cannot be inspected
-    list(ring.codes(image, fresh, 1.0, 0.0))
-    assembly = fresh.inspect_asm(fresh.signatures[0])
+    lbp = Descriptor.build("lbp")
+    module = kernels.loop.module(lbp.encoding(lbp.offsets[0]).coding)
+    assembly = kernels.loop.machine().emit_assembly(module)
     assert re.search(r"\bv?mulps\b", assembly) and re.search(r"\bv?cmp\w*ps\b", assembly)
     assert not re.search(r"\bv?mulss\b|fmadd", assembly)
 

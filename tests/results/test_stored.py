@@ -72,3 +72,13 @@ def test_a_bare_table_shows_each_of_two_namesakes(home, cli):
     assert "12 images" not in shown
     with pytest.raises(lbpbench.UserError, match="Name one"):
         lbpbench.load_run("images")
+
+
+def test_other_images_in_the_same_place_get_no_figure_but_a_copied_project_does(home, cli, refusal):
+    cli("run", write_dataset(home / "jan/photos"), *QUICK)
+    shutil.copytree("jan", "copy")
+    assert "100.00" in cli("table", "copy/photos") and "No results" in refusal(
+        "table", "photos.yaml"
+    )
+    write_dataset(home / "jan/photos", first=3)
+    assert "No results" in refusal("table", "jan/photos")

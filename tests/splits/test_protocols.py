@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lbpbench import UserError
-from lbpbench.core.dataset import Dataset, Sample
+from lbpbench.core.dataset import Dataset, Input, Sample
 from lbpbench.splits.protocols import Protocol
 from lbpbench.splits.validation import inner_splits
 
@@ -18,7 +18,7 @@ def dataset(sizes, group=lambda k, n: None, digest=lambda k, n: f"{k}-{n}"):
         "d",
         Path(),
         tuple(
-            Sample(f"x/c{k}/{n}.png", Path(), f"c{k}", group(k, n), digest=digest(k, n))
+            Sample(f"x/c{k}/{n}.png", Input(Path(), digest=digest(k, n)), f"c{k}", group(k, n))
             for k, n in pairs
         ),
     )
@@ -34,7 +34,9 @@ def apart(data, split):
 
 
 def test_the_published_first_split_of_uiuc():
-    samples = [Sample(f"T01_bark1/T01_{n:02}.jpg", Path(), "T01_bark1") for n in range(1, 41)]
+    samples = [
+        Sample(f"T01_bark1/T01_{n:02}.jpg", Input(Path()), "T01_bark1") for n in range(1, 41)
+    ]
     first = splits(Dataset("uiuc", Path(), tuple(samples)), "random", train=30)[0]
     assert (first.test + 1).tolist() == [1, 16, 20, 24, 27, 31, 32, 34, 35, 36]
 

@@ -12,7 +12,7 @@ import lbpbench
 from lbpbench.classifiers.base import Model
 from lbpbench.core import component
 from lbpbench.datasets import files
-from lbpbench.features import extraction
+from lbpbench.images import inputs
 
 HARD = {"dataset": {"path": "hard"}, "protocol": {"name": "random", "train": 4, "repeats": 3}}
 
@@ -26,9 +26,9 @@ def hard(home):
 @pytest.fixture
 def decoded(monkeypatch):
     """The files decoded by runs with one job."""
-    paths, read = [], extraction.read_image
+    paths, read = [], inputs.read_image
     monkeypatch.setattr(
-        extraction, "read_image", lambda path, digest: paths.append(path) or read(path, digest)
+        inputs, "read_image", lambda path, digest: paths.append(path) or read(path, digest)
     )
     return paths
 
@@ -61,18 +61,18 @@ def test_editing_an_image_recomputes_that_one_even_with_its_size_and_time_kept(h
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     decoded.clear()
     [new] = run({"descriptor": "lbp"})
-    assert decoded == [path] and new.entry["cell"] != old.entry["cell"]
+    assert decoded == [path] and new.entry.cell != old.entry.cell
 
 
 def test_an_image_swapped_during_the_run_is_not_cached_under_its_old_bytes(hard, monkeypatch):
-    path, read = save(hard / "a/x.bmp", texture(3, 50)), extraction.read_image
+    path, read = save(hard / "a/x.bmp", texture(3, 50)), inputs.read_image
     before = path.stat()
 
     def swapped(*arguments):
         os.utime(save(path, texture(2, 50)), ns=(before.st_atime_ns, before.st_mtime_ns))
         return read(*arguments)
 
-    monkeypatch.setattr(extraction, "read_image", swapped)
+    monkeypatch.setattr(inputs, "read_image", swapped)
     with pytest.raises(lbpbench.UserError, match="x.bmp: changed during the run"):
         run({"descriptor": "lbp"})
 
@@ -87,21 +87,27 @@ def test_no_parameter_returns_an_old_result(hard, home):
         "descriptor.align=best classifier.model=image protocol.seed=1 protocol.train=3 "
         "dataset.exclude=1.png"
     )
-    keys = {run(base)[0].entry["cell"]}
+    keys = {run(base)[0].entry.cell}
     for k, change in enumerate(changes.split()):
         warm = run(base, overrides=[change])
         assert predictions(warm) == predictions(
             run(base, overrides=[change], cache_dir=f"c{k}", results_dir=f"r{k}")
         )
-        keys.add(warm[0].entry["cell"])
+        keys.add(warm[0].entry.cell)
     assert len(keys) == 11
 
 
-@pytest.mark.parametrize("part", ["source_digest", "version"])
-def test_new_code_or_a_new_decoder_recomputes(part, hard, decoded, monkeypatch):
-    [old] = run({"descriptor": "lbp"})
-    monkeypatch.setattr(component, part, lambda *_: "another")
-    assert run({"descriptor": "lbp"})[0].entry["cell"] != old.entry["cell"] and len(decoded) == 48
+def test_a_new_decoder_recomputes(hard, decoded, monkeypatch):
+    [old] = run({"descriptor": "lbp", "dataset.copies": "bytes"})
+    monkeypatch.setattr(component, "version", lambda _: "another")
+    [new] = run({"descriptor": "lbp", "dataset.copies": "bytes"})
+    assert new.entry.cell != old.entry.cell and len(decoded) == 48
+
+
+def test_a_parameter_that_only_the_classifier_uses_needs_no_new_features(hard, decoded):
+    [old], _ = run({"descriptor": "albpf"}), decoded.clear()
+    [new] = run({"descriptor": {"name": "albpf", "c1": 9, "align": "best"}})
+    assert new.entry.cell != old.entry.cell and decoded == []
 
 
 def test_ten_splits_of_learners_take_two_passes(hard, decoded):

@@ -1,5 +1,6 @@
 """A rule at one scale, as programs for the kernel."""
 
+import hashlib
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,10 +8,12 @@ from functools import cached_property
 from typing import Any
 
 from lbpbench.core.arrays import Array
+from lbpbench.core.hashing import digest
 from lbpbench.descriptors.base import admit_length
 from lbpbench.descriptors.lbp.mappings import Mapping, code_of
+from lbpbench.descriptors.offsets import Offsets, border_of
 from lbpbench.descriptors.rules import codes
-from lbpbench.descriptors.rules.neighbours import Neighbours, Offsets, border_of
+from lbpbench.descriptors.rules.neighbours import Neighbours
 from lbpbench.descriptors.rules.values import GAIN, LIFT, Bit, Value, bit, described, value
 from lbpbench.errors import UserError
 from lbpbench.kernels.graph import Graph, Output, Program
@@ -97,6 +100,12 @@ class Encoding:
         given = {self.graph.steps[k].detail for program in self._programs for k in program.given}
         filters = {f.kind for program in self._programs for image in program.images for f in image}
         return not given.isdisjoint({GAIN, LIFT}) or "levels" in filters
+
+    @property
+    def fingerprint(self) -> str:
+        """Of what was recorded, wherever the rule got it from."""
+        tables = [hashlib.sha256(table.tobytes()).hexdigest() for table in self.graph.tables]
+        return digest([(each.code, each.constants.tolist()) for each in self._programs], tables)
 
     @property
     def _programs(self) -> list[Program]:

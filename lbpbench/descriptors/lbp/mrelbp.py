@@ -7,9 +7,9 @@ from pydantic import Field
 
 from lbpbench.descriptors.lbp.neighbourhoods import PointCount, circle
 from lbpbench.descriptors.lbp.pattern import Pattern
+from lbpbench.descriptors.offsets import Offsets
 from lbpbench.descriptors.rules.codes import joint
 from lbpbench.descriptors.rules.functions import image_mean, mean
-from lbpbench.descriptors.rules.neighbours import Offsets
 
 
 class MedianRobustPattern(Pattern):

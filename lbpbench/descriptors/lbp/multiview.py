@@ -14,9 +14,9 @@ from lbpbench.descriptors.base import CodeMap
 from lbpbench.descriptors.lbp.neighbourhoods import circle
 from lbpbench.descriptors.lbp.pattern import Pattern, block_name
 from lbpbench.descriptors.lbp.scan import Scan
+from lbpbench.descriptors.offsets import Offsets
 from lbpbench.descriptors.rules.codes import joint, side_by_side
 from lbpbench.descriptors.rules.functions import image_mean, mean
-from lbpbench.descriptors.rules.neighbours import Offsets
 from lbpbench.descriptors.shared import SharedWork
 from lbpbench.images.channel import Channel
 from lbpbench.images.pyramid import pyramid

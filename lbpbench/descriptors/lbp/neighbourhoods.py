@@ -12,7 +12,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from lbpbench.core import registry
 from lbpbench.core.component import Component
 from lbpbench.descriptors.hooks import explained
-from lbpbench.descriptors.rules.neighbours import MAX_POINTS, Offsets, checked_offsets
+from lbpbench.descriptors.offsets import MAX_POINTS, Offsets, checked_offsets
 from lbpbench.errors import UserError
 
 PointCount = Annotated[int, Field(ge=2, le=MAX_POINTS, description="P, the number of points")]

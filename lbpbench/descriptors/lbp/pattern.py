@@ -21,8 +21,8 @@ from lbpbench.descriptors.lbp.encoding import Encoding
 from lbpbench.descriptors.lbp.mappings import Mapping
 from lbpbench.descriptors.lbp.neighbourhoods import Neighbourhood
 from lbpbench.descriptors.lbp.scan import Scan
+from lbpbench.descriptors.offsets import Offsets
 from lbpbench.descriptors.regions import Counting
-from lbpbench.descriptors.rules.neighbours import Offsets
 from lbpbench.descriptors.rules.values import ALLOWED
 from lbpbench.descriptors.shared import SMALL, SharedWork
 from lbpbench.errors import UserError
@@ -180,11 +180,8 @@ class Pattern(Counting):
 
     @cached_property
     def code_fingerprint(self) -> str:
-        """A plugin's neighbourhood or mapping counts by what it gives."""
-        tables = [t.tolist() for at in self.offsets for t in self.encoding(at).graph.tables]
-        return digest(
-            super().code_fingerprint, self.offsets, _mapping(self.mapping).fingerprint, tables
-        )
+        rules = [self.encoding(offsets).fingerprint for offsets in self.offsets]
+        return digest(super().code_fingerprint, rules, _mapping(self.mapping).fingerprint)
 
     @classmethod
     def keys(cls, given: dict[str, Any]) -> list[str]:
@@ -239,10 +236,10 @@ def _part(state: State, block: str) -> State:
 
 
 def _mapping(name: str) -> Mapping:
-    return _built_mapping(name, registry.find("mapping", name).fingerprint)
+    return _built_mapping(name, registry.find("mapping", name).target)
 
 
 @lru_cache(maxsize=64)
-def _built_mapping(name: str, plugin: str) -> Mapping:
+def _built_mapping(name: str, kind: Any) -> Mapping:
     """Once, with its tables."""
     return Mapping.build(name)
