@@ -17,14 +17,15 @@ from PIL import Image
 from lbpbench.config.experiment import load
 from lbpbench.core.dataset import Dataset
 from lbpbench.core.places import Places
+from lbpbench.workflows.opening import Datasets
 from lbpbench.workflows.workspace import Workspace
 
 DATA = Places.resolve().data
 DATASETS = ("uiuc", "curet", "kth-tips", "outex-tc10")
 
 
-def jpeg(image: Image.Image, quality: int) -> Image.Image:
-    image.save(file := io.BytesIO(), "JPEG", quality=quality)
+def compressed(image: Image.Image, quality: int, form: str = "JPEG") -> Image.Image:
+    image.save(file := io.BytesIO(), form, quality=quality)
     return Image.open(file)
 
 
@@ -34,11 +35,14 @@ def resized(image: Image.Image, factor: float, way: int = Image.LANCZOS) -> Imag
 
 CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
     "Turned, or mirrored": lambda image: image.transpose(image.getpixel((0, 0)) % 7),
-    "JPEG 75": lambda image: jpeg(image, 75),
-    "JPEG 30": lambda image: jpeg(image, 30),
+    "JPEG 75": lambda image: compressed(image, 75),
+    "WebP 80": lambda image: compressed(image, 80, "WEBP").convert("L"),
+    "JPEG 30": lambda image: compressed(image, 30),
     "A quarter of the size": lambda image: resized(image, 0.25),
-    "Stretched to 224×224, JPEG 85": lambda image: jpeg(image.resize((224, 224)), 85),
-    "Turned, half the size, JPEG 60": lambda image: jpeg(resized(image.transpose(2), 0.5), 60),
+    "Stretched to 224×224, JPEG 85": lambda image: compressed(image.resize((224, 224)), 85),
+    "Turned, half the size, JPEG 60": lambda image: compressed(
+        resized(image.transpose(2), 0.5), 60
+    ),
     "0.6 of the size by nearest pixels": lambda image: resized(image, 0.6, Image.NEAREST),
 }
 
@@ -47,8 +51,9 @@ def searched(folder: Path) -> tuple[Dataset, float]:
     """The folder's dataset, and the seconds that a cold search took."""
     start = time.perf_counter()
     with tempfile.TemporaryDirectory() as cache, Workspace(Places.resolve(cache=cache)) as place:
-        place.warns = False
-        return place.dataset(load(folder).cells[0].source), time.perf_counter() - start
+        return Datasets(place, warns=False).dataset(
+            load(folder).cells[0].source
+        ), time.perf_counter() - start
 
 
 def found(dataset: Dataset) -> tuple[dict[str, float], int]:
@@ -88,7 +93,7 @@ def many(count: int, folder: Path) -> str:
             tile = photo.crop((left, top, left + 48, top + 48))
             tile.save(folder / "originals" / f"{path.stem}-{k}.pgm")
             if k % 10 == 0:
-                jpeg(tile.transpose(2), 75).save(folder / "copies" / f"{path.stem}-{k}.pgm")
+                compressed(tile.transpose(2), 75).save(folder / "copies" / f"{path.stem}-{k}.pgm")
     dataset, seconds = searched(folder)
     shares, false = found(dataset)
     return f"| {len(dataset.samples):,} | {seconds:.1f} s | {shares['copies']:.1f} | {false} |"

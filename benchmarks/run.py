@@ -20,6 +20,7 @@ from PIL import Image
 from timing import Workplace, peak_memory, python, side_by_side
 
 import lbpbench
+from lbpbench.config import plugins
 from lbpbench.config.experiment import load
 from lbpbench.core.hashing import version
 from lbpbench.core.places import Places
@@ -29,6 +30,7 @@ from lbpbench.workflows.workspace import Workspace
 
 DATA = Places.resolve().data
 PEERS = peers.__file__
+EXAMPLES = "clbp.py", "cs_lbp.py"
 MAIN = "run", "uiuc_slbp_lrc"
 
 Rows = Iterator[tuple[str, str, str, str]]
@@ -73,6 +75,19 @@ def kernels(_: Workplace) -> Rows:
         )
         yield faster(f"640x480 at {points},{radius}", ours, "scikit-image", theirs)
         yield faster("", ours, "mahotas", *side_by_side(3, partial(lbp, images[0], **scale)))
+    plugins.load(Path(__file__).parent.parent / "examples" / name for name in EXAMPLES)
+    for scale in "8,1", "24,5":
+        own, built_in = (
+            partial(lbpbench.histogram, descriptor=n, scales=scale) for n in ("my-clbp", "clbp")
+        )
+        assert all(np.array_equal(own(image), built_in(image)) for image in images)
+        ours, theirs = each(own, built_in)
+        yield share(f"`examples/clbp.py` at {scale}, same counts", ours, "built-in", theirs)
+    ours, theirs = each(
+        partial(lbpbench.histogram, descriptor="my-cs-lbp"),
+        partial(peers.histogram, points=8, radius=1),
+    )
+    yield faster("`examples/cs_lbp.py` at 8,1", ours, "scikit-image's LBP", theirs)
     ours, theirs = each(
         partial(lbpbench.histogram, descriptor="multiview-clbp"),
         partial(peers.histogram, points=8, radius=1),
