@@ -68,7 +68,7 @@ class DescriptorTransformer(TransformerMixin, _Adapter):
         if descriptor.learns:
             labels = np.zeros(len(X), int) if y is None else np.unique(y, return_inverse=True)[1]
             samples = _each(descriptor.take_sample, X)
-            state = descriptor.fit(samples, labels)
+            state = descriptor.learn_state(samples, labels)
         self.descriptor_, self.state_ = descriptor, state
         self.n_features_out_ = self.describe(list(islice(X, 1))).length
         return self
@@ -77,7 +77,7 @@ class DescriptorTransformer(TransformerMixin, _Adapter):
         check_is_fitted(self)
         _admit_list(X)
         describe = partial(self.descriptor_.describe, state=self.state_)
-        return self.descriptor_.tagged(_each(describe, X))
+        return self.descriptor_.tag_blocks(_each(describe, X))
 
     def transform(self, X: Sequence[Any]) -> Array:
         features = self.describe(X)

@@ -113,10 +113,10 @@ class Builder:
         kind, _, parameter = axis.partition(".")
         shown, built = self._component(kind, point)
         if kind == "dataset":
-            return not Source.takes(built.spec, parameter)
+            return not Source.has_parameter(built.spec, parameter)
         if kind == "protocol":
-            return "name" in shown and not Protocol.takes(shown, parameter)
-        return not any(component.takes(component.spec, parameter) for component, _ in built)
+            return "name" in shown and not Protocol.has_parameter(shown, parameter)
+        return not any(component.has_parameter(component.spec, parameter) for component, _ in built)
 
     def _component(self, kind: str, point: Settings) -> tuple[dict[str, Any], Any]:
         """Its settings as a table shows them, and what they build."""
@@ -180,7 +180,7 @@ class Builder:
 
     def _fitting(self, base: type[Component], given: Settings, optional: set[str]) -> Settings:
         """Without the optional parameters that the component does not have."""
-        lacking = {key for key in optional & given.keys() if not base.takes(given, key)}
+        lacking = {key for key in optional & given.keys() if not base.has_parameter(given, key)}
         used = {key: value for key, value in given.items() if key not in lacking}
         self.lacking |= {f"{base.kind}.{key}": (base, used | {key: given[key]}) for key in lacking}
         self.accepted.update(f"{base.kind}.{key}" for key in optional & used.keys())

@@ -1,13 +1,15 @@
 """The user's own methods."""
 
+import ast
 import hashlib
 import inspect
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from modulefinder import ModuleFinder
+from importlib.util import resolve_name
+from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -39,6 +41,10 @@ def register(name: str) -> Callable[[T], T]:
         key, entries = registry.plain(name), registry.ENTRIES[target.kind]
         if key in entries and not entries[key].fingerprint:
             raise UserError(f"The {target.kind} '{key}' is built in. Give yours another name.")
+        if "__lbpbench_names__" in caller:  # a file that `load` runs
+            if (target.kind, key) in caller["__lbpbench_names__"]:
+                raise UserError(f"the {target.kind} '{key}' is registered twice")
+            caller["__lbpbench_names__"].add((target.kind, key))
         # The code that registers it, and the code that defines it or all its nested parameters.
         defined = (
             _module_digest(vars(sys.modules[target.__module__]))
@@ -72,12 +78,31 @@ def _script_digest(path: Path, code: bytes) -> str:
 
 def _imported_nearby(path: Path) -> dict[str, Path]:
     """The modules in its folder that it imports, directly or not. An installed module has none."""
-    finder = ModuleFinder([str(path.parent)], excludes=["lbpbench"])
-    if "site-packages" not in path.parts:
-        with suppress(SyntaxError):  # running the code will report it
-            finder.run_script(str(path))
-    files = {name: getattr(module, "__file__", None) for name, module in finder.modules.items()}
-    return {name: Path(file) for name, file in files.items() if file and name != "__main__"}
+    found: dict[str, Path] = {}
+    due = [] if "site-packages" in path.parts else [(path, "")]
+    while due:
+        for name in _imports(*due.pop()):
+            place = path.parent.joinpath(*name.split("."))
+            for file, package in (
+                (place.with_suffix(".py"), name.rpartition(".")[0]),
+                (place / "__init__.py", name),
+            ):
+                if name not in found and name.partition(".")[0] != "lbpbench" and file.is_file():
+                    found[name] = file
+                    due.append((file, package))
+    return found
+
+
+def _imports(file: Path, package: str) -> Iterator[str]:
+    """Every name that may be a module that the file imports, with the packages above it."""
+    with suppress(SyntaxError, ValueError, ImportError):  # running the code will report it
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                start = ""
+                if isinstance(node, ast.ImportFrom):
+                    start = resolve_name("." * node.level + (node.module or ""), package) + "."
+                for alias in node.names:
+                    yield from accumulate((start + alias.name).split("."), "{}.{}".format)
 
 
 def load(files: Iterable[PathLike]) -> None:
@@ -100,6 +125,7 @@ def _execute(path: Path, code: bytes) -> None:
     module = ModuleType(f"lbpbench_plugin_{digest(str(path))[:8]}")
     module.__file__, sys.modules[module.__name__] = str(path), module
     sys.path += [str(path.parent)] * (str(path.parent) not in sys.path)
+    vars(module)["__lbpbench_names__"] = set()
     setting, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         exec(compile(code, path, "exec"), vars(module))

@@ -32,7 +32,7 @@ class Component(BaseModel):
 
     kind: ClassVar[str]
     libraries: ClassVar[dict[str, str]] = {}  # module -> distribution, if it decides the results
-    fixed: ClassVar[tuple[str, ...]] = ()  # inherited fields that are no parameters of this one
+    not_parameters: ClassVar[tuple[str, ...]] = ()  # inherited fields that it does not use
 
     name: str = ""
 
@@ -52,22 +52,27 @@ class Component(BaseModel):
                 return chosen(name=entry.name, **chosen.arrange(entry.name, entry.preset | given))
         except ValidationError as error:
             raise UserError(_explain(chosen, error.errors()[0])) from None
+        except TypeError as error:
+            if not entry.fingerprint:
+                raise
+            remedy = "Declare each parameter as a class attribute, with a plain type."
+            raise UserError(f"{cls.kind}: {entry.name} failed: {error}. {remedy}") from error
 
     @classmethod
     def parameters(cls) -> list[str]:
-        return [key for key in cls.model_fields if key not in ("name", *cls.fixed)]
+        return [key for key in cls.model_fields if key not in ("name", *cls.not_parameters)]
 
     @classmethod
-    def keys(cls, given: dict[str, Any]) -> list[str]:
+    def setting_names(cls, given: dict[str, Any]) -> list[str]:
         """All that may be set beside these settings."""
         return cls.parameters()
 
     @classmethod
-    def takes(cls, settings: dict[str, Any], key: str) -> bool:
+    def has_parameter(cls, settings: dict[str, Any], key: str) -> bool:
         """Whether the component that these settings name has this parameter."""
         entry = registry.find(cls.kind, settings.get("name"))
         return registry.plain(key) in map(
-            registry.plain, entry.load().keys(entry.preset | settings)
+            registry.plain, entry.load().setting_names(entry.preset | settings)
         )
 
     @classmethod
@@ -84,7 +89,7 @@ class Component(BaseModel):
             arranged[field] = choices.get(registry.plain(value), value) if is_word else value
         return arranged
 
-    def idle(self) -> list[str]:
+    def idle_parameters(self) -> list[str]:
         """The parameters that change nothing, given the others."""
         return []
 
@@ -96,7 +101,7 @@ class Component(BaseModel):
     @cached_property
     def spec(self) -> dict[str, Any]:
         """The name and every parameter, defaults included."""
-        return self.model_dump(mode="json", exclude=set(self.fixed))
+        return self.model_dump(mode="json", exclude=set(self.not_parameters))
 
     @cached_property
     def fingerprint(self) -> str:

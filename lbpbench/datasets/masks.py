@@ -34,7 +34,8 @@ MaskTemplate = Annotated[str, AfterValidator(_template)]
 
 def mask_path(template: str, image: Path, root: Path) -> Path:
     fields = {"stem": image.stem, "name": image.name, "parent": image.parent.name, "root": root}
-    named = template.replace("\\", "/").format(folder=os.path.relpath(image.parent, root), **fields)
+    folder = image.parent.relative_to(root) if image.is_relative_to(root) else image.parent.name
+    named = template.replace("\\", "/").format(folder=folder, **fields)
     return Path(os.path.normpath(image.parent / os.path.expanduser(named)))
 
 

@@ -53,7 +53,7 @@ class Descriptor(Component):
     kind = "descriptor"
     libraries = {"PIL.Image": "pillow"}
     has_views: ClassVar[bool] = False  # whether an image may give several rows
-    for_classifiers: ClassVar[tuple[str, ...]] = ()  # parameters that change only `tagged`
+    for_classifiers: ClassVar[tuple[str, ...]] = ()  # parameters that change only `tag_blocks`
 
     @abstractmethod
     def describe(self, work: SharedWork, state: State) -> Blocks:
@@ -64,33 +64,33 @@ class Descriptor(Component):
         return False
 
     def take_sample(self, work: SharedWork) -> Blocks:
-        """What `fit` needs of one training image."""
+        """What `learn_state` needs of one training image."""
         raise NotImplementedError
 
-    def fit(self, samples: Features, labels: Array) -> State:
+    def learn_state(self, samples: Features, labels: Array) -> State:
         raise NotImplementedError
 
-    def tagged(self, features: Features) -> Features:
+    def tag_blocks(self, features: Features) -> Features:
         """With what a classifier must know of each block."""
         return features
 
     def code_maps(self, work: SharedWork, state: State) -> Iterator[CodeMap]:
         return iter(())
 
-    def admit(self, work: SharedWork) -> None:
+    def admit_image(self, work: SharedWork) -> None:
         """Refuse an image that it could not describe."""
-        work.channels("grey")
+        self.take_sample(work) if self.learns else self.describe(work, {})
 
     def prepare(self) -> None:
         super().prepare()
         kernels.start()
 
     @property
-    def offsets(self) -> list[Offsets]:
+    def sampling_points(self) -> list[Offsets]:
         """The neighbourhood of each scale, if it has any."""
         return []
 
-    def ignores(self) -> list[str]:
+    def unseen_traits(self) -> list[str]:
         """Which of an image's TRAITS do not reach it."""
         return ["colour"]
 

@@ -38,7 +38,9 @@ def asks_for(method: Any, name: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _parameters(function: Any) -> frozenset[str]:
-    return frozenset(list(inspect.signature(function).parameters)[2:])  # after self and the first
+    """Those after self and the first, unless they have a default of their own."""
+    others = list(inspect.signature(function).parameters.values())[2:]
+    return frozenset(p.name for p in others if p.default is None or p.default is p.empty)
 
 
 def call(method: Any, *arguments: Any, **offers: Callable[[], Any]) -> Any:
@@ -47,8 +49,11 @@ def call(method: Any, *arguments: Any, **offers: Callable[[], Any]) -> Any:
 
 
 def copied(state: State) -> State:
-    """So that a method that writes to it changes nothing for the next image."""
-    return {name: array.copy() for name, array in state.items()}
+    """So that a method that writes to it changes nothing for the next image.
+
+    A number comes back as a number.
+    """
+    return {name: array.copy()[()] for name, array in state.items()}
 
 
 def checked_state(returned: Any) -> State:

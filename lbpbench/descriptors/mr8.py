@@ -35,7 +35,7 @@ class MaximumResponse(Counting):
     def learns(self) -> bool:
         return True
 
-    def admit(self, work: SharedWork) -> None:
+    def admit_image(self, work: SharedWork) -> None:
         self._counted(work)
 
     def take_sample(self, work: SharedWork) -> Blocks:
@@ -52,7 +52,7 @@ class MaximumResponse(Counting):
         values = np.concatenate(chosen, dtype=np.float32).ravel()
         return {"responses": Block.single(values, self.samples)}
 
-    def fit(self, samples: Features, labels: Array) -> State:
+    def learn_state(self, samples: Features, labels: Array) -> State:
         from sklearn.cluster import KMeans
         from threadpoolctl import threadpool_limits
 

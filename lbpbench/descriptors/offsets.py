@@ -12,11 +12,11 @@ Offsets = tuple[tuple[float, float], ...]
 """(row, column) of each point, from the centre."""
 
 
-def checked_offsets(positions: Iterable[Any], least: int = 2) -> Offsets:
+def checked_offsets(positions: Iterable[Any], least: int = 2, most: int = MAX_POINTS) -> Offsets:
     # Rounded so that a point on a pixel is on that pixel; adding 0.0 clears the sign of -0.0.
     offsets = tuple((round(float(y), 12) + 0.0, round(float(x), 12) + 0.0) for y, x in positions)
-    if not least <= len(offsets) <= MAX_POINTS:
-        raise UserError(f"has {len(offsets)} points; it needs {least} to {MAX_POINTS}.")
+    if not least <= len(offsets) <= most:
+        raise UserError(f"has {len(offsets)} points; it needs {least} to {most}.")
     if not all(abs(part) <= MAX_REACH for offset in offsets for part in offset):
         raise UserError(f"reaches further than the limit of {MAX_REACH} pixels.")
     return offsets

@@ -34,12 +34,12 @@ class Codes:
 
     def pooled(self, grid: Grid) -> Array:
         """Regions x bins: the counts, with the codes side by side and the regions row by row."""
-        (rows, columns), regions = self.shape, grid[0] * grid[1]
-        if rows < grid[0] or columns < grid[1]:
-            raise UserError(
-                f"is too small for {grid[0]} by {grid[1]} regions: it has {columns}x{rows} to count"
-            )
-        firsts, edges = _regions(self.shape, grid)
+        columns, regions = self.shape[1], grid[0] * grid[1]
+        box = (0, self.shape[0]), (0, columns)
+        if self.counted is not None and regions > 1 and self.counted.any():
+            down, across = (np.flatnonzero(self.counted.any(axis=axis)) for axis in (1, 0))
+            box = (int(down[0]), int(down[-1]) + 1), (int(across[0]), int(across[-1]) + 1)
+        firsts, edges = _regions(self.shape[0], box, grid)
         uncounted = max(self.sizes)  # one more bin, for the pixels that are not counted
         counts = np.zeros((len(self.sizes), regions, 4, uncounted + 1), np.uint32)
         totals: dict[int, Array] = {}
@@ -67,9 +67,16 @@ class Codes:
 
 
 @lru_cache(maxsize=64)
-def _regions(shape: tuple[int, int], grid: Grid) -> tuple[Array, Array]:
-    """The first region of each row of pixels, and the columns at which regions meet."""
-    down, across = (
-        np.arange(parts + 1) * side // parts for side, parts in zip(shape, grid, strict=True)
-    )
-    return np.repeat(np.arange(grid[0]) * grid[1], np.diff(down)), across
+def _regions(rows: int, box: tuple[tuple[int, int], ...], grid: Grid) -> tuple[Array, Array]:
+    """The first region of each row of pixels, and the columns at which regions meet.
+
+    They divide the box around the counted pixels.
+    """
+    (top, height), (left, width) = ((start, stop - start) for start, stop in box)
+    if height < grid[0] or width < grid[1]:
+        raise UserError(
+            f"is too small for {grid[0]} by {grid[1]} regions: it has {width}x{height} to count"
+        )
+    starts = top + np.arange(1, grid[0]) * height // grid[0]
+    firsts = np.searchsorted(starts, np.arange(rows), "right") * grid[1]
+    return firsts, left + np.arange(grid[1] + 1) * width // grid[1]

@@ -52,6 +52,15 @@ class Counting(Descriptor):
             raise ValueError("write rows and columns, as in [8, 8].")
         return parts[0], parts[-1]
 
+    @field_validator("weights", mode="before")
+    @classmethod
+    def _rows(cls, given: Any) -> Any:
+        if given is not None and not (
+            np.iterable(given) and all(np.ndim(row) == 1 for row in given)
+        ):
+            raise ValueError("write a list of rows, as in [[1, 2], [2, 1]].")
+        return given
+
     @model_validator(mode="after")
     def _one_weight_each(self) -> Self:
         rows, columns = self.regions

@@ -31,7 +31,7 @@ class VectorDescriptor(Descriptor):
 
     @property
     def learns(self) -> bool:
-        return hasattr(type(self), "learn")
+        return hooks.asks_for(self.vector, "state")
 
     def describe(self, work: SharedWork, state: State) -> Blocks:
         values, pixels = self._call(self.vector, work, state, (1,))
@@ -39,13 +39,13 @@ class VectorDescriptor(Descriptor):
         return {"vector": Block.single(values, pixels)}
 
     def take_sample(self, work: SharedWork) -> Blocks:
-        if not hasattr(self, "sample"):
-            raise MethodError(f"{self.name} has learn, so it needs the method sample(self, image).")
+        if not (hasattr(self, "sample") and hasattr(self, "learn")):
+            raise MethodError(f"{self.name} takes `state`, so it needs sample and learn too.")
         values, pixels = self._call(self.sample, work, {}, (1, 2))
         rows = np.atleast_2d(values)
         return {str(values.ndim): Block(rows, np.full(len(rows), float(pixels)))}
 
-    def fit(self, samples: Features, labels: Array) -> State:
+    def learn_state(self, samples: Features, labels: Array) -> State:
         [(dimensions, block)], learn = samples.blocks.items(), getattr(self, "learn")  # noqa: B009
         each = (
             list(block.values) if dimensions == "1" else np.split(block.values, samples.starts[1:])
@@ -53,7 +53,7 @@ class VectorDescriptor(Descriptor):
         with hooks.explained(self.name, learn):
             return hooks.checked_state(learn(each, labels))
 
-    def ignores(self) -> list[str]:
+    def unseen_traits(self) -> list[str]:
         needs = {"colour": "colour", "transparency": "mask"}
         return [trait for trait, name in needs.items() if not hooks.asks_for(self.vector, name)]
 

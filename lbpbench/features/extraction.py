@@ -58,7 +58,7 @@ class Job:
 
     def load(self, cache: Cache, samples: Sequence[Sample]) -> Stored:
         stored = cache.load(self.key, [sample.input.key for sample in samples])
-        return stored._replace(features=self.descriptor.tagged(stored.features))
+        return stored._replace(features=self.descriptor.tag_blocks(stored.features))
 
 
 def extract(
@@ -101,7 +101,7 @@ def _learn(cache: Cache, job: Job, training: Sequence[Sample]) -> None:
     samples = Job(job.descriptor).load(cache, training).features
     numbers = {label: k for k, label in enumerate(dict.fromkeys(s.label for s in training))}
     labels = np.array([numbers[sample.label] for sample in training])
-    cache.put_state(job.state, job.descriptor.fit(samples, labels))
+    cache.put_state(job.state, job.descriptor.learn_state(samples, labels))
 
 
 def _fill(

@@ -70,11 +70,11 @@ class Image:
 
     @property
     def white(self) -> float:
-        """Full brightness: its type's, or else the first of 1, 255 and 65,535 that holds it."""
+        """Full brightness: its type's, or else the first of 1, 255 and 65,535 that about fits."""
         if self.pixels.dtype.kind == "u" and self.pixels.itemsize <= 2:
             return float(np.iinfo(self.pixels.dtype).max)
         brightest = float(self.pixels.max())
-        return next((level for level in (1.0, 255.0, 65535.0) if brightest <= level), brightest)
+        return next((level for level in (1.0, 255.0, 65535.0) if brightest <= 2 * level), brightest)
 
     def rgb(self) -> Array:
         """Rows x columns x 3, in float64, from 0 to 1."""

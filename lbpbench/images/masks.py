@@ -27,11 +27,18 @@ def from_picture(picture: Array) -> Array:
     if picture.dtype == bool and picture.ndim == 2:
         return picture
     colours, opaque = without_alpha(picture)
-    if opaque is not None:
-        return opaque
     levels = np.nan_to_num(colours.max(axis=2) if colours.ndim == 3 else colours)
-    is_soft = len(np.unique(levels)) > FEW_LEVELS
-    return np.asarray(levels > (levels.max() / 2 if is_soft else 0))
+    top, distinct = levels.max(), len(np.unique(levels))
+    if levels.dtype.kind != "f" and top < (128 if levels.itemsize == 1 else 4096):
+        least = 0  # numbered objects
+    else:  # an eighth is above JPEG's ripples, and below any colour that marks a region
+        least = top / 2 if distinct > FEW_LEVELS else top / 8
+    inside: Array = levels > least
+    if opaque is not None:
+        return inside & opaque if (inside & opaque).any() else opaque
+    if distinct > 1 and inside.all():
+        raise UserError("the mask has no black, which would mark what is outside")
+    return inside
 
 
 def combined(masks: Sequence[Array], shape: tuple[int, ...]) -> Array | None:

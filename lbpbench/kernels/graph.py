@@ -39,6 +39,8 @@ class Graph:
         self.steps: list[Step] = []
         self.varies: list[bool] = []  # whether it differs from pixel to pixel
         self.passes: list[int] = []  # how many passes over the image must come before it
+        self.bins: dict[int, int] = {}  # of a code or a bin: how many values it can take
+        self.errors: list[float] = []  # its rounding error, in those of one difference of pixels
         self.tables: list[Array] = []
         self._numbers: dict[Step, int] = {}
 
@@ -50,6 +52,9 @@ class Graph:
             is_mean = operation == "mean"
             varies = operation in ("pixel", "zero") or any(self.varies[k] for k in inputs)
             self._numbers[step] = len(self.steps)
+            self.errors.append(self._error(step))
+            if bins := self._bins(step):
+                self.bins[len(self.steps)] = bins
             self.steps.append(step)
             self.varies.append(varies and not is_mean)
             self.passes.append(max((self.passes[k] for k in inputs), default=0) + is_mean)
@@ -59,9 +64,46 @@ class Graph:
         return self.step("given", detail=float(number))
 
     def lookup(self, code: int, table: Array) -> int:
-        """The table must have an entry for every value that the code can take."""
-        self.tables.append(table)
+        if table.shape != (self.bins[code],) or table.dtype != np.uint32:
+            raise ValueError("a table needs a uint32 for every value that its code can take")
+        self.tables.append(table.copy())
         return self.step("lookup", code, detail=len(self.tables) - 1)
+
+    def _bins(self, step: Step) -> int | None:
+        """Every array that a code indexes is sized by this, so no index can pass its end."""
+        operation, inputs, detail = step
+        first = self.bins.get(inputs[0], 0) if inputs else 0
+        match operation:
+            case "zero":
+                return 1
+            case "set":
+                return max(first, 2 << detail)
+            case "flip":
+                return max(first, 1 << detail)
+            case "and" | "or" | "xor":
+                return first and max(first, self.bins[inputs[1]])
+            case "tally":
+                return first + 1
+            case "riu2" | "run":
+                return int(detail + 2 if operation == "riu2" else (detail + 1) * detail + 1)
+            case "lookup":
+                return int(self.tables[detail].max()) + 1
+            case "join":
+                return int((first - 1) * detail + self.bins[inputs[1]])
+        return None
+
+    def _error(self, step: Step) -> float:
+        errors = [self.errors[k] for k in step.inputs]
+        factor = self.steps[step.inputs[-1]].detail if step.operation == "mul" else None
+        if isinstance(factor, float):
+            return errors[0] * abs(factor)
+        if step.operation in ("add", "sub", "abs"):
+            return sum(errors)
+        return (
+            max(errors[1:])
+            if step.operation == "where"
+            else {"pixel": 0.5, "given": 0}.get(step.operation, 1)
+        )
 
     def needed_by(self, roots: Iterable[int], through_means: bool = False) -> Iterator[int]:
         """These steps and their inputs, each just before its first use."""
@@ -98,6 +140,7 @@ class Program:
         self.variables = [
             (k, self.given[k]) for k, n in enumerate(names) if not isinstance(n, float)
         ]
+        self.sizes = [graph.bins[number] for kind, number in outputs if kind == "bins"]
         self.maps = sum(kind in ("bins", "values") for kind, _ in outputs)  # which come first
         self.outputs = tuple((kind, position[number]) for kind, number in outputs)
 

@@ -58,7 +58,7 @@ def _look(
         try:
             work = SharedWork(open_input(sample.input))
             for descriptor in descriptors:
-                descriptor.admit(work)
+                descriptor.admit_image(work)
         except UserError as error:
             return str(error)
         return work.whole.shape

@@ -79,4 +79,4 @@ class Evaluation:
 def _unused(descriptor: Descriptor, stored: Stored) -> list[str]:
     """The traits that some of the images have and the descriptor does not see."""
     present = (trait for k, trait in enumerate(TRAITS) if stored.traits[:, k].any())
-    return [trait for trait in present if trait in descriptor.ignores()]
+    return [trait for trait in present if trait in descriptor.unseen_traits()]

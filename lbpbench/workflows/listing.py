@@ -42,7 +42,7 @@ def _listed(entry: registry.Entry) -> list[str]:
     """Its parameters, but for those that change nothing."""
     model = entry.load()
     needs_values = any(field.is_required() for field in model.model_fields.values())
-    idle = [] if needs_values else model.build(entry.name).idle()
+    idle = [] if needs_values else model.build(entry.name).idle_parameters()
     return [key for key in model.parameters() if key not in idle]
 
 

@@ -36,7 +36,7 @@ def cell_record(
         versions={"lbpbench": __version__, "python": platform.python_version()} | versions(),
         length=max(tested.length for tested in by_split),
         milliseconds=float(np.mean([tested.milliseconds for tested in by_split])),
-        neighbourhoods=[method.descriptor.offsets for method in cell.methods],
+        neighbourhoods=[method.descriptor.sampling_points for method in cell.methods],
         choices=[tested.choices for tested in by_split],
         predictions=[labels.tolist() for labels in predictions],
         unused=sorted({trait for tested in by_split for trait in tested.unused}),

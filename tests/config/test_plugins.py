@@ -126,11 +126,13 @@ def test_an_estimators_best_score_is_its_prediction():
 
 def test_editing_a_helper_renews_the_results(photos, process, home):
     (home / "mine").mkdir()
-    config("from settings import BINS", "mine/helper.py")
+    (home / "mine/parts").mkdir()
+    config("from parts.first import BINS", "mine/helper.py")
+    config("from .settings import BINS", "mine/parts/first.py")
     code = EXAMPLE.with_suffix(".py").read_text().replace("self.bins,", "BINS,")
     config(code.replace("import numpy", "from helper import BINS\nimport numpy"), "mine/my.py")
     for bins in 2, 9:
-        config(f"BINS = {bins}", "mine/settings.py")
+        config(f"BINS = {bins}", "mine/parts/settings.py")
         done = process(
             "run", photos, "--plugin=mine/my.py", "--set=descriptor=gradients", "--format=json"
         )
@@ -150,3 +152,22 @@ def test_a_classifier_that_fails_to_predict_is_explained(photos):
     lbpbench.register("knn")(KNeighborsClassifier(100))
     with pytest.raises(lbpbench.UserError, match="knn failed: ValueError"):
         lbpbench.run("photos", overrides=["descriptor=lbp", "classifier=knn"])
+
+
+def test_a_plugins_own_names_are_its_own():
+    @lbpbench.register("named")
+    class Named(lbpbench.VectorDescriptor):
+        offsets: list[int] = [1, 2]
+        keys: int = 3
+
+        def learn(self):
+            return 4
+
+        def vector(self, image, mask=5):
+            return [*self.offsets, self.keys, self.learn(), mask]
+
+    assert lbpbench.histogram(np.eye(9), "named").tolist() == [1, 2, 3, 4, 5]
+
+
+def test_a_name_registered_twice_is_refused(refusal):
+    assert "registered twice" in refusal("list", "--plugin", config(SHAPE + SHAPE, "my.py"))

@@ -185,3 +185,9 @@ def test_a_plugin_gets_colour_and_the_mask_only_if_it_asks():
     assert np.array_equal(histogram(COLOUR, "plain", mask=X < 9), histogram(COLOUR[:, :9], "plain"))
     with pytest.raises(UserError, match="the parameter `mask`"):
         histogram(COLOUR, "plain", mask=BLOB)
+
+
+def test_a_stray_pixel_in_a_mask_does_not_move_the_regions():
+    mask = (Y > 40) & (X > 30)
+    stray = histogram(COLOUR, regions=2, mask=mask | (X + Y == 0))
+    assert np.array_equal(stray, histogram(COLOUR, regions=2, mask=mask))

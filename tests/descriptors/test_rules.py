@@ -199,6 +199,7 @@ FAULTS = {
     "return [g[0] > centre and g[1] > centre]": "cannot branch",
     "return [math.exp(g[0]) > 1]": "no Python numbers",
     "return [np.exp(g[0]) > 1]": "TypeError",
+    "return (g > 0) + [centre > 0]": "[*a, *b]",
     "return np.sort(g)": "numpy.sort cannot be used",
     "return [g[8] > centre]": "IndexError",
     "return [g[0] % 2 > 0]": "TypeError",
@@ -245,6 +246,10 @@ def test_a_rule_that_cannot_compile_gets_its_file_its_line_and_what_is_allowed(b
         ("return g.filtered(lambda x: x[1:]) > centre", "of the image's shape"),
         ("return g.filtered(lambda x: x * np.nan) > centre", "finite array"),
         ("return g.filtered(lambda x: x.fill(0), scale_free=True) > centre", "read-only"),
+        (
+            "return g / (centre - centre * (g[0] > -1)) > lbpbench.image_mean(g / (g[0] > 9))",
+            "image_mean that is not",
+        ),
         ("return g.scaled(999) > centre", "too small for the neighbourhood"),
         (
             "return lbpbench.weighted(g > centre, g[0] / (centre - centre * (g[0] > -1)))",
@@ -323,4 +328,84 @@ def test_the_examples_in_the_guide_run_and_learn_from_training_images_only(photo
     order = np.argsort(-np.mean([histogram(image, mapping="ri") for image in images[:2]], axis=0))
     assert dominant.transform(images[2:])[0] == pytest.approx(
         histogram(images[2], mapping="ri")[order[:5]]
+    )
+
+
+def kirsch(g, centre):
+    responses = abs(8 * (g + g[[7, *range(7)]] + g[[*range(1, 8), 0]]) - 3 * sum(g))
+    return [sum(responses > responses[p]) < 3 for p in range(8)]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda g, centre: (g - centre) ** 2 >= 25,
+        lambda g, centre: (g - centre) ** 2 >= (g[::-1] - centre) ** 2,
+        lambda g, centre: 8 * g >= sum(g),
+        lambda g, centre: np.maximum(g, centre)[[0, 2]] > np.abs(g - centre)[4:6] + np.float64(120),
+        kirsch,
+    ],
+)
+def test_exact_ties_survive_squares_and_large_factors(rule):
+    image = texture(1, 0, 60)
+    centre, d = definitions.neighbours(image, definitions.square(1))
+    ours = code_map(image, define(rule), neighbourhood="square", normalise="none")
+    assert np.array_equal(ours, definitions.code(rule(centre + d, centre)))
+
+
+@pytest.mark.parametrize(
+    ("declared", "same"),
+    [
+        ({"radius": 3.0, "points": 4}, {"scales": "4,3"}),
+        ({"scales": "8,1 + 4,2"}, {"scales": "8,1 + 4,2"}),
+        (
+            {"neighbourhood": "square", "regions": 2, "channels": "RGB"},
+            {"neighbourhood": "square", "regions": 2, "channels": "rgb"},
+        ),
+    ],
+)
+def test_a_class_may_declare_other_defaults(declared, same):
+    name = define(
+        lambda g, centre: g >= centre,
+        __annotations__={k: type(v) for k, v in declared.items()},
+        **declared,
+    )
+    assert np.array_equal(histogram(IMAGE, name), histogram(IMAGE, **same))
+    assert np.array_equal(
+        histogram(IMAGE, name, neighbourhood="circle", scales="6,2"),
+        histogram(IMAGE, **same | {"neighbourhood": "circle", "scales": "6,2"}),
+    )
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ({"table": lambda self, points: np.zeros(3, np.uint8)}, "must define the method bin"),
+        ({"bin_of_each_code": lambda self, points: np.zeros(3, np.uint32)}, "for every value"),
+        ({"bin": lambda self, bits: None}, "never None"),
+        ({"bin": lambda self, bits: float("nan") if bits[0] else 1.0}, "never None or NaN"),
+    ],
+)
+def test_a_faulty_mapping_is_refused(members, cause):
+    lbpbench.register("bad")(
+        type(lbpbench.Mapping)("Bad", (lbpbench.Mapping,), {"__module__": __name__} | members)
+    )
+    with pytest.raises(UserError, match=cause):
+        histogram(IMAGE, "clbp", mapping="bad")
+
+
+def test_a_learnt_number_is_a_number_in_a_rule():
+    @lbpbench.register("learnt")
+    class Learnt(lbpbench.Pattern):
+        def sample(self, g, centre):
+            return centre
+
+        def learn(self, samples, labels):
+            return {"level": np.median(samples)}
+
+        def bits(self, g, centre, state):
+            return g[:1] > state["level"]
+
+    assert DescriptorTransformer("learnt").fit_transform([IMAGE])[0] == pytest.approx(
+        [0.5, 0.5], abs=0.02
     )

@@ -175,7 +175,7 @@ def test_a_generic_cpu_gives_the_same_bits():
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="reads x86 assembly")
 def test_the_compiled_code_uses_vector_instructions():
     lbp = Descriptor.build("lbp")
-    module = kernels.loop.module(lbp.encoding(lbp.offsets[0]).coding)
+    module = kernels.loop.module(lbp.encoding(lbp.sampling_points[0]).coding)
     assembly = kernels.loop.machine().emit_assembly(module)
     assert re.search(r"\bv?mulps\b", assembly) and re.search(r"\bv?cmp\w*ps\b", assembly)
     assert not re.search(r"\bv?mulss\b|fmadd", assembly)

@@ -99,7 +99,7 @@ def test_predict_masks_the_new_images_too():
         DISC,
         DISC * 1,
         DISC * 0.5,
-        WHITE // 255 * (1 + X % 3),
+        WHITE // 255 * (1 + X % 30).astype(np.uint8),
         np.dstack([WHITE * 0, WHITE // 2, WHITE * 0]),
         np.dstack([WHITE * 0, WHITE]),
     ],

@@ -60,7 +60,7 @@ class _WithDirections(Pattern):
         blocks = super().describe(work, state)
         return {name: aligned(block) if ": " in name else block for name, block in blocks.items()}
 
-    def tagged(self, features: Features) -> Features:
+    def tag_blocks(self, features: Features) -> Features:
         rule = {"c1": self.c1, "c2": self.c2, "best_rotation": self.align == "best"}
         vectors = {
             name: replace(block, tags={"weighs": name.partition(": ")[0]} | rule)

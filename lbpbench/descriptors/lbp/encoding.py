@@ -1,7 +1,6 @@
 """A rule at one scale, as programs for the kernel."""
 
 import hashlib
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -50,8 +49,8 @@ class Encoding:
             weight = None
             if isinstance(code, codes.Weighted):
                 code, weight = code.code, self._in_levels(code.weight).step
-            bins, size = self._bins(code)
-            self.histograms.append(Histogram(name, size, bins, weight))
+            bins = self._bins(code)
+            self.histograms.append(Histogram(name, self.graph.bins[bins], bins, weight))
 
     def keep_statistics(self, returned: Any) -> None:
         for name, values in dict(returned).items():
@@ -79,7 +78,9 @@ class Encoding:
         if others or first.weight is not None or not self._unmapped:
             return None
         bits, mapping = self._unmapped
-        return Program(self.graph, [("bins", code_of(self.graph, bits))]), mapping.table(len(bits))
+        return Program(self.graph, [("bins", code_of(self.graph, bits))]), mapping.bin_of_each_code(
+            len(bits)
+        )
 
     @cached_property
     def measuring(self) -> Program:
@@ -115,15 +116,14 @@ class Encoding:
     def _in_levels(self, given: Any) -> Value:
         return value(given, self.graph).at_degree(0)
 
-    def _bins(self, code: Any, alone: bool = True) -> tuple[int, int]:
-        """The step that gives each pixel's bin, and the number of bins."""
+    def _bins(self, code: Any, alone: bool = True) -> int:
+        """The step that gives each pixel's bin."""
         if isinstance(code, codes.Joint) and code.codes:
-            parts = [self._bins(part, alone=False) for part in code.codes]
-            admit_length(size := math.prod(size for _, size in parts))
-            bins = parts[0][0]
-            for last, last_size in parts[1:]:
-                bins = self.graph.step("join", bins, last, detail=last_size)
-            return bins, size
+            bins, *others = (self._bins(part, alone=False) for part in code.codes)
+            for last in others:
+                bins = self.graph.step("join", bins, last, detail=self.graph.bins[last])
+                admit_length(self.graph.bins[bins])
+            return bins
         if isinstance(code, Bit):
             code = codes.Mapped([code], "none")
         if isinstance(code, codes.Mapped):
@@ -141,4 +141,4 @@ class Encoding:
             raise UserError("a code needs at least one bit")
         if alone and len(bits) <= FEW_BITS:
             self._unmapped = bits, mapping
-        return mapping.apply(self.graph, bits)
+        return mapping.add_to_graph(self.graph, bits)

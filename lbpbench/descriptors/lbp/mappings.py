@@ -40,7 +40,7 @@ def code_of(graph: Graph, bits: Sequence[int], depth: int = 3) -> int:
 
 
 class Mapping(Component):
-    """The base of a user's own mapping: write `bin`."""
+    """The base of a user's own mapping: write `bin`. It takes no parameters."""
 
     kind = "mapping"
 
@@ -48,26 +48,28 @@ class Mapping(Component):
         """A label for the code with these bits. Each label is a bin, in rising order."""
         raise NotImplementedError("a mapping must define the method bin(self, bits)")
 
-    def labels(self, points: int) -> Sequence[Any] | Array:
+    def _labels(self, points: int) -> Sequence[Any] | Array:
         """Of all the codes, in rising order."""
         return [self.bin(bits[::-1]) for bits in product((0, 1), repeat=points)]
 
-    def table(self, points: int) -> Array:
+    def bin_of_each_code(self, points: int) -> Array:
         """The bin of each code."""
         if points not in self._tables:
             self._admit(points)
             with explained(f"the mapping {self.name}", self.bin):
-                labels = self.labels(points)
+                labels = self._labels(points)
                 bins = {label: k for k, label in enumerate(sorted(set(labels)))}
+                if None in bins or any(label != label for label in bins):
+                    raise UserError("bin must return a label for every code, never None or NaN")
             self._tables[points] = np.array(
                 [bins[labels[k]] for k in range(1 << points)], np.uint32
             )
         return self._tables[points]
 
-    def apply(self, graph: Graph, bits: Sequence[int]) -> tuple[int, int]:
-        """The step that gives each pixel's bin, and the number of bins."""
-        table = self.table(len(bits))
-        return graph.lookup(code_of(graph, bits), table), int(table.max()) + 1
+    def add_to_graph(self, graph: Graph, bits: Sequence[int]) -> int:
+        """The step that gives each pixel's bin."""
+        table = self.bin_of_each_code(len(bits))
+        return graph.lookup(code_of(graph, bits), table)
 
     @cached_property
     def _tables(self) -> dict[int, Array]:
@@ -84,18 +86,18 @@ class Mapping(Component):
 class Plain(Mapping):
     """A bin for each code."""
 
-    def labels(self, points: int) -> Sequence[Any]:
+    def _labels(self, points: int) -> Sequence[Any]:
         return range(1 << points)
 
-    def apply(self, graph: Graph, bits: Sequence[int]) -> tuple[int, int]:
+    def add_to_graph(self, graph: Graph, bits: Sequence[int]) -> int:
         self._admit(len(bits))
-        return code_of(graph, bits), 1 << len(bits)
+        return code_of(graph, bits)
 
 
 class Invariant(Mapping):
     """A bin for each smallest rotation (scikit-image's ror)."""
 
-    def labels(self, points: int) -> Sequence[Any]:
+    def _labels(self, points: int) -> Sequence[Any]:
         codes = np.arange(1 << points)
         turned = [(codes >> k | codes << (points - k)) & codes[-1] for k in range(points)]
         return list(np.min(turned, axis=0).tolist())
@@ -104,24 +106,24 @@ class Invariant(Mapping):
 class Uniform(Mapping):
     """A bin for each code with at most two changes, and one for the rest (nri_uniform)."""
 
-    def labels(self, points: int) -> Sequence[Any]:
+    def _labels(self, points: int) -> Sequence[Any]:
         uniform = set(_runs(points))
         return [code if code in uniform else 1 << points for code in range(1 << points)]
 
-    def apply(self, graph: Graph, bits: Sequence[int]) -> tuple[int, int]:
+    def add_to_graph(self, graph: Graph, bits: Sequence[int]) -> int:
         run, table = graph.step("run", code_of(graph, bits), detail=len(bits)), run_bins(len(bits))
-        return graph.lookup(run, table), int(table[-1]) + 1
+        return graph.lookup(run, table)
 
 
 class InvariantUniform(Mapping):
     """The number of ones in a code with at most two changes, else P + 1 (uniform)."""
 
-    def labels(self, points: int) -> Sequence[Any]:
+    def _labels(self, points: int) -> Sequence[Any]:
         uniform = set(_runs(points))
         return [code.bit_count() if code in uniform else points + 1 for code in range(1 << points)]
 
-    def apply(self, graph: Graph, bits: Sequence[int]) -> tuple[int, int]:
-        return graph.step("riu2", code_of(graph, bits), detail=len(bits)), len(bits) + 2
+    def add_to_graph(self, graph: Graph, bits: Sequence[int]) -> int:
+        return graph.step("riu2", code_of(graph, bits), detail=len(bits))
 
 
 class Ones(Mapping):
@@ -130,11 +132,11 @@ class Ones(Mapping):
     def bin(self, bits: tuple[int, ...]) -> Any:
         return sum(bits)
 
-    def apply(self, graph: Graph, bits: Sequence[int]) -> tuple[int, int]:
+    def add_to_graph(self, graph: Graph, bits: Sequence[int]) -> int:
         count = graph.step("zero", detail=1)
         for bit in bits:
             count = graph.step("tally", count, bit)
-        return count, len(bits) + 1
+        return count
 
 
 def _runs(points: int) -> list[int]:

@@ -15,14 +15,14 @@ from lbpbench.descriptors.rules.functions import image_mean, mean
 class MedianRobustPattern(Pattern):
     """On median-filtered rings, jointly: the centre, points against their mean, radial steps."""
 
-    fixed = ("neighbourhood", "mapping", "normalise")
+    not_parameters = ("neighbourhood", "mapping", "normalise")
 
     mapping: str = "riu2"
     points: PointCount = 8
     levels: int = Field(4, ge=1, le=8, description="The number of rings, at radii 2, 4, 6 ...")
 
     @cached_property
-    def offsets(self) -> list[Offsets]:
+    def sampling_points(self) -> list[Offsets]:
         return [circle(self.points, 2 * k).rounded for k in range(1, self.levels + 1)]
 
     def bits(self, g: Any, centre: Any) -> Any:

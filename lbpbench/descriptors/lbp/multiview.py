@@ -33,7 +33,7 @@ class MultiviewPattern(Pattern):
     """Completed and ternary patterns at four radii, with a view for each level of a pyramid."""
 
     has_views = True
-    fixed = ("neighbourhood", "mapping", "normalise")
+    not_parameters = ("neighbourhood", "mapping", "normalise")
 
     mapping: str = "riu2"
     views: int = Field(
@@ -41,7 +41,7 @@ class MultiviewPattern(Pattern):
     )
 
     @cached_property
-    def offsets(self) -> list[Offsets]:
+    def sampling_points(self) -> list[Offsets]:
         return [circle(16, radius).rounded for radius in RADII]
 
     def bits(self, g: Any, centre: Any) -> Any:
@@ -79,7 +79,7 @@ class MultiviewPattern(Pattern):
             for number, view in enumerate(
                 pyramid(channel, self.views, max(RADII), max(self.regions))
             ):
-                for scale, offsets in enumerate(self.offsets):
+                for scale, offsets in enumerate(self.sampling_points):
                     step = 2 if view.size > SHARED_ABOVE else 1
                     scans = [self._scan(work, view, offsets, top, step) for top in range(step)]
                     yield number, block_name(colour, scale), scale, scans

@@ -107,12 +107,17 @@ def keys(settings: dict[str, Any]) -> list[str]:
     return ["scales", *(key for entry in entries for key in entry.load().parameters())]
 
 
-def from_settings(listed: Any, beside: dict[str, Any]) -> list[Neighbourhood]:
+def from_settings(
+    listed: Any, beside: dict[str, Any], defaults: dict[str, Any]
+) -> list[Neighbourhood]:
     shapes = _shapes(listed)
     if not shapes:
         raise UserError("descriptor.neighbourhood: needs a shape.")
+    if "scales" in defaults and not beside and shapes == [{"name": "circle"}]:
+        return circles(defaults["scales"])
     if "scales" not in beside:
-        return [Neighbourhood.build(shape | beside) for shape in shapes]
+        defaults = {key: value for key, value in defaults.items() if key != "scales"}
+        return [Neighbourhood.build(defaults | shape | beside) for shape in shapes]
     if len(beside) == 1 and {registry.plain(shape["name"]) for shape in shapes} == {"circle"}:
         return circles(beside["scales"])
     raise UserError(

@@ -1,5 +1,6 @@
 """The base of the LBP family: a rule, on any neighbourhood, mapping, channels and regions."""
 
+import inspect
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
@@ -30,6 +31,11 @@ from lbpbench.images.colour import CHANNELS, Space
 
 MAX_SCALES = 32
 
+Shapes = tuple[SerializeAsAny[Neighbourhood], ...]
+_TYPES = {"neighbourhood": Shapes, "channels": Space} | {
+    name: Counting.__annotations__[name] for name in ("regions", "weights")
+}
+
 QUANTILES = 512
 """Each training image gives this many evenly spaced quantiles of a rule's `sample`."""
 
@@ -40,7 +46,7 @@ class Pattern(Counting):
     It may also have `finish`, `statistics`, `sample` and `learn`.
     """
 
-    neighbourhood: tuple[SerializeAsAny[Neighbourhood], ...] = Field(
+    neighbourhood: Shapes = Field(
         (),
         max_length=MAX_SCALES,
         description="A shape, or a list for several scales; `scales: 8,1 + 16,3` lists circles",
@@ -89,7 +95,7 @@ class Pattern(Counting):
                 blocks[name] = Block.single(self._shares(scan)[0].sum(axis=0), scan.pixels)
         return blocks
 
-    def fit(self, samples: Features, labels: Array) -> State:
+    def learn_state(self, samples: Features, labels: Array) -> State:
         """Each channel and scale learns by itself."""
         state, learn = State(), getattr(self, "learn")  # noqa: B009
         for name, block in samples.blocks.items():
@@ -98,26 +104,23 @@ class Pattern(Counting):
                 state |= {f"{name}: {k}": array for k, array in hooks.checked_state(learnt).items()}
         return state
 
-    def admit(self, work: SharedWork) -> None:
-        list(self._scans(work, {}))
-
     def prepare(self) -> None:
         super().prepare()
-        for encoding in map(self.encoding, self.offsets):
+        for encoding in map(self.encoding, self.sampling_points):
             if encoding.histograms:
                 last = encoding.shortcut[0] if encoding.shortcut else encoding.coding
                 for program in last, *(earlier for _, earlier in last.earlier):
                     kernels.loop.compiled(program)
 
     @property
-    def offsets(self) -> list[Offsets]:
+    def sampling_points(self) -> list[Offsets]:
         return [shape.rounded for shape in self.neighbourhood]
 
-    def ignores(self) -> list[str]:
+    def unseen_traits(self) -> list[str]:
         return ["colour"] if self.channels == "grey" else []
 
-    def idle(self) -> list[str]:
-        return [] if self.encoding(self.offsets[0]).depends_on_contrast else ["normalise"]
+    def idle_parameters(self) -> list[str]:
+        return [] if self.encoding(self.sampling_points[0]).depends_on_contrast else ["normalise"]
 
     def encoding(self, offsets: Offsets, learnt: State | None = None) -> Encoding:
         """The rule at one scale. One that needs what is learnt has no codes without it."""
@@ -126,9 +129,10 @@ class Pattern(Counting):
         key = offsets, *((name, array.tobytes()) for name, array in learnt.items())
         if key not in self._encodings:
             encoding = Encoding(offsets, lambda name: _mapping(name or self.mapping))
-            keepers = {"statistics": encoding.keep_statistics, "sample": encoding.keep_sample}
-            if learnt or not needs_state:
-                keepers = {"bits": encoding.keep_codes} | keepers
+            keepers = {"bits": encoding.keep_codes, "statistics": encoding.keep_statistics}
+            keepers = (keepers if learnt or not needs_state else {}) | {
+                "sample": encoding.keep_sample
+            }
             for name, keep in keepers.items():
                 if rule := self._optional(name):
                     with hooks.explained(self.name, rule, ALLOWED):
@@ -146,7 +150,11 @@ class Pattern(Counting):
 
     @cached_property
     def _rule_learns(self) -> bool:
-        return hooks.asks_for(self.bits, "state")
+        return any(
+            hooks.asks_for(rule, "state")
+            for rule in (self.bits, self._optional("statistics"))
+            if rule
+        )
 
     @cached_property
     def _encodings(self) -> dict[tuple[Any, ...], Encoding]:
@@ -155,7 +163,7 @@ class Pattern(Counting):
     def _scans(self, work: SharedWork, state: State) -> Iterator[tuple[str, int, Scan]]:
         """Each block's name, its scale, and the means to compute it."""
         for colour, channel in work.channels(self.channels).items():
-            for scale, offsets in enumerate(self.offsets):
+            for scale, offsets in enumerate(self.sampling_points):
                 name = block_name(colour, scale)
                 encoding = self.encoding(offsets, _part(state, name))
                 yield name, scale, Scan(work, channel, encoding, self.normalise)
@@ -180,11 +188,17 @@ class Pattern(Counting):
 
     @cached_property
     def code_fingerprint(self) -> str:
-        rules = [self.encoding(offsets).fingerprint for offsets in self.offsets]
+        rules = [self.encoding(offsets).fingerprint for offsets in self.sampling_points]
         return digest(super().code_fingerprint, rules, _mapping(self.mapping).fingerprint)
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A subclass gives these another default, but not another type."""
+        super().__init_subclass__(**options)
+        for name in cls.__annotations__.keys() & _TYPES.keys():
+            cls.__annotations__[name] = _TYPES[name]
+
     @classmethod
-    def keys(cls, given: dict[str, Any]) -> list[str]:
+    def setting_names(cls, given: dict[str, Any]) -> list[str]:
         own = cls.parameters()
         return (
             [*own, *neighbourhoods.keys(cls._with_default(given))]
@@ -195,13 +209,16 @@ class Pattern(Counting):
     @classmethod
     def arrange(cls, name: str, given: dict[str, Any]) -> dict[str, Any]:
         """`scales` stands for circles, and a shape's parameters may stand beside its name."""
-        if "neighbourhood" in cls.fixed:
+        if "neighbourhood" in cls.not_parameters:
             return super().arrange(name, given)
-        settings, valid = cls._with_default(given), cls.keys(given)
+        settings, valid = cls._with_default(given), cls.setting_names(given)
         for key in settings.keys() - set(map(registry.plain, valid)):
             raise UnknownParameter(cls.kind, name, key, valid)
         own = {k: settings.pop(k) for k in map(registry.plain, cls.parameters()) if k in settings}
-        own["neighbourhood"] = neighbourhoods.from_settings(own["neighbourhood"], settings)
+        # A class may declare a shape's parameter, such as radius, to give it another default.
+        declared = [k for k in neighbourhoods.keys(own) if k in cls.model_fields]
+        values = {key: own.get(key, cls.model_fields[key].default) for key in declared}
+        own["neighbourhood"] = neighbourhoods.from_settings(own["neighbourhood"], settings, values)
         return super().arrange(name, own)
 
     @classmethod
@@ -216,11 +233,20 @@ class Pattern(Counting):
             raise ValueError("write u2 (scikit-image's nri_uniform) or riu2 (its uniform).")
         return registry.find("mapping", str(given)).name
 
+    @field_validator("channels", mode="before")
+    @classmethod
+    def _either_spelling(cls, given: Any) -> str:
+        return str(given).casefold().replace("gray", "grey")
+
     @model_validator(mode="after")
     def _admit(self) -> Self:
+        if list(inspect.signature(self.bits).parameters)[:1] in (["centre"], ["center"]):
+            raise UserError(f"{self.name}: bits takes the neighbours first: bits(self, g, centre).")
         if self._rule_learns and not (self.learns and self._optional("sample")):
-            raise UserError(f"{self.name}: bits takes `state`, so it needs sample and learn too.")
-        encodings = map(self.encoding, self.offsets)
+            raise UserError(
+                f"{self.name}: its rule takes `state`, so it needs sample and learn too."
+            )
+        encodings = map(self.encoding, self.sampling_points)
         bins = sum(histogram.size for encoding in encodings for histogram in encoding.histograms)
         admit_length(bins * self.region_count * len(CHANNELS[self.channels]))
         return self
@@ -232,7 +258,7 @@ def block_name(colour: str, scale: int) -> str:
 
 def _part(state: State, block: str) -> State:
     own = (name for name in state if name.startswith(f"{block}: "))
-    return {name.removeprefix(f"{block}: "): state[name].copy() for name in own}
+    return {name.removeprefix(f"{block}: "): state[name].copy()[()] for name in own}
 
 
 def _mapping(name: str) -> Mapping:

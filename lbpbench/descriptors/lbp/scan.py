@@ -16,7 +16,7 @@ from lbpbench.descriptors.rules.neighbours import Filters
 from lbpbench.descriptors.rules.values import GAIN, LIFT
 from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import UserError
-from lbpbench.images.channel import Channel
+from lbpbench.images.channel import TIE, Channel
 from lbpbench.images.filters import median
 from lbpbench.kernels.graph import Program
 
@@ -47,15 +47,14 @@ class Scan:
         if not (shortcut := self.encoding.shortcut):
             return self._pooled(self.encoding.coding, self.codes(), grid).copy()
         program, table = shortcut
-        unmapped = self._pooled(program, self._codes(program, [len(table)], []), grid)
+        unmapped = self._pooled(program, self._codes(program, []), grid)
         return np.array(
             [np.bincount(table, row, self.encoding.histograms[0].size) for row in unmapped]
         )
 
     def codes(self) -> Codes:
-        sizes = [each.size for each in self.encoding.histograms]
         weighted = [k for k, each in enumerate(self.encoding.histograms) if each.weight is not None]
-        return self._codes(self.encoding.coding, sizes, weighted)
+        return self._codes(self.encoding.coding, weighted)
 
     def statistics(self) -> dict[str, Array]:
         if not (named := self.encoding.statistics):
@@ -74,7 +73,9 @@ class Scan:
                 else values[self.counted[top:][: len(values)]]
             )
 
-    def _codes(self, program: Program, sizes: list[int], weighted: list[int]) -> Codes:
+    def _codes(self, program: Program, weighted: list[int]) -> Codes:
+        sizes = program.sizes
+
         def strips() -> Iterator[Strip]:
             for top, maps in self._strips(program):
                 weights = zip(weighted, maps[len(sizes) :].view(np.float32), strict=True)
@@ -125,6 +126,8 @@ class Scan:
             program, self._area(0, rows, self.mean_step), self._images(program), numbers, counted
         )
         count = rows * self.shape[1] if counted is None else int(counted.sum())
+        if not np.isfinite(sums).all():
+            raise UserError("gives a rule an image_mean that is not finite, as by dividing by 0")
         return [float(total) / max(count, 1) for total in sums]
 
     def _given(self, program: Program, means: dict[int, float]) -> Array:
@@ -162,9 +165,10 @@ class Scan:
                 after = np.asarray(how(before.array))
             else:
                 gain, offset = levels(self.work, self.channel, self.normalise)
-                after = (
-                    np.asarray(how(before.array.astype(float) * gain + offset)) - offset
-                ) / gain
+                grey = before.array.astype(float) * gain + offset
+                if self.normalise == "none":  # whole numbers again, if the file's were
+                    grey = np.where(abs(grey - grey.round()) < TIE * gain, grey.round(), grey)
+                after = (np.asarray(how(grey)) - offset) / gain
             if after.shape != before.shape or not np.isfinite(after).all():
                 raise UserError("it must give a finite array of the image's shape")
             return before.holding(after, before.mask)

@@ -29,14 +29,14 @@ class _Cuts(Pattern):
 
     @model_validator(mode="after")
     def _admit_before_learning(self) -> Self:
-        self.encoding(max(self.offsets, key=len), {"cuts": np.zeros(self.bins - 1)})
+        self.encoding(max(self.sampling_points, key=len), {"cuts": np.zeros(self.bins - 1)})
         return self
 
 
 class Variance(_Cuts):
     """VAR, in bins of equal mass over the training images' pixels (Ojala et al. 2002)."""
 
-    fixed = ("mapping",)
+    not_parameters = ("mapping",)
 
     def bits(self, g: Any, centre: Any, state: State) -> Any:  # type: ignore[override]
         return binned(variance(g), state["cuts"])

@@ -1,8 +1,7 @@
 """The `g` that a rule is given: the values at a pixel's neighbours."""
 
 import math
-import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -10,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from lbpbench.core.arrays import Array
-from lbpbench.descriptors.offsets import Offsets, checked_offsets
-from lbpbench.descriptors.rules import functions
+from lbpbench.descriptors.offsets import MAX_POINTS, Offsets, checked_offsets
+from lbpbench.descriptors.rules.points import Points
 from lbpbench.descriptors.rules.values import LIFT, Value
 from lbpbench.errors import UserError
 from lbpbench.kernels.graph import Graph
@@ -28,78 +27,6 @@ class Filter:
 
 
 Filters = tuple[Filter, ...]
-
-
-def _each(operation: Callable[[Any, Any], Any], reflected: bool = False) -> Any:
-    def operate(self: "Points", other: Any) -> "Points":
-        others = other if isinstance(other, Iterable) else [other] * len(self)
-        pairs = zip(self, others, strict=True)
-        return Points(operation(b, a) if reflected else operation(a, b) for a, b in pairs)
-
-    return operate
-
-
-class Points:
-    """A value or a bit for each point. Operators work on each, as on a NumPy array."""
-
-    __array_ufunc__ = None
-
-    def __init__(self, items: Iterable[Any]) -> None:
-        self._items = list(items)
-
-    def __len__(self) -> int:
-        return len(self._items)
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._items)
-
-    def __getitem__(self, index: Any) -> Any:
-        return Points(self._items[index]) if isinstance(index, slice) else self._items[index]
-
-    def __bool__(self) -> bool:
-        return bool(self._items[0])  # which says why it cannot be
-
-    def __abs__(self) -> "Points":
-        return Points(map(abs, self))
-
-    def __neg__(self) -> "Points":
-        return Points(-item for item in self)
-
-    def __invert__(self) -> "Points":
-        return Points(~item for item in self)
-
-    def roll(self, shift: int) -> "Points":
-        """As `numpy.roll`: point p has the value of point p - shift."""
-        return Points(self[(p - shift) % len(self)] for p in range(len(self)))
-
-    def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
-        if function not in _NUMPY or options:
-            raise UserError(f"numpy.{function.__name__} cannot be used here")
-        return _NUMPY[function](*arguments)
-
-    __add__ = __radd__ = _each(operator.add)
-    __mul__ = __rmul__ = _each(operator.mul)
-    __sub__, __rsub__ = _each(operator.sub), _each(operator.sub, True)
-    __truediv__, __rtruediv__ = _each(operator.truediv), _each(operator.truediv, True)
-    __pow__ = _each(operator.pow)
-    __ge__, __gt__, __le__, __lt__ = map(
-        _each, (operator.ge, operator.gt, operator.le, operator.lt)
-    )
-    __eq__, __ne__ = _each(operator.eq), _each(operator.ne)
-    __and__ = __rand__ = _each(operator.and_)
-    __or__ = __ror__ = _each(operator.or_)
-    __xor__ = __rxor__ = _each(operator.xor)
-
-
-_NUMPY: dict[Any, Callable[..., Any]] = {
-    np.mean: functions.mean,
-    np.median: functions.median,
-    np.max: functions.maximum,
-    np.min: functions.minimum,
-    np.var: functions.variance,
-    np.sum: sum,
-    np.roll: Points.roll,
-}
 
 
 class Neighbours(Points):
@@ -122,7 +49,7 @@ class Neighbours(Points):
 
     def at(self, offsets: Iterable[Any]) -> "Neighbours":
         """Other points, each as (row, column) from the centre."""
-        return Neighbours(self._graph, checked_offsets(offsets, least=1), self._filters)
+        return Neighbours(self._graph, checked_offsets(offsets, 1, 4 * MAX_POINTS), self._filters)
 
     def scaled(self, factor: float) -> "Neighbours":
         """A second ring: the same directions, this many times as far."""
@@ -145,6 +72,9 @@ class Neighbours(Points):
         if not callable(function):
             raise UserError("filtered takes a function from an image to an image")
         return self._after(Filter("pixels" if scale_free else "levels", function))
+
+    def _picked(self, numbers: Iterable[int]) -> "Neighbours":
+        return self.at(self.offsets[p] for p in numbers)
 
     def _after(self, step: Filter) -> "Neighbours":
         return Neighbours(self._graph, self.offsets, (*self._filters, step))

@@ -62,10 +62,10 @@ class _Arithmetic(_StandIn):
     __mul__ = __rmul__ = _operator(lambda a, b: a.times(b))
     __truediv__ = _operator(lambda a, b: a.over(b))
     __rtruediv__ = _operator(lambda a, b: b.over(a))
-    __ge__ = _operator(lambda a, b: (a - b).sign("ge"))
-    __gt__ = _operator(lambda a, b: (a - b).sign("gt"))
-    __le__ = _operator(lambda a, b: (a - b).sign("le"))
-    __lt__ = _operator(lambda a, b: (a - b).sign("lt"))
+    __ge__ = _operator(lambda a, b: a.compared("ge", b))
+    __gt__ = _operator(lambda a, b: a.compared("gt", b))
+    __le__ = _operator(lambda a, b: a.compared("le", b))
+    __lt__ = _operator(lambda a, b: a.compared("lt", b))
     __eq__ = _operator(lambda a, b: (a >= b) & (a <= b))
     __ne__ = _operator(lambda a, b: ~(a == b))
 
@@ -90,6 +90,9 @@ class Bit(_Arithmetic):
 
     def __xor__(self, other: Any) -> Any:
         return self._with("xor", other)
+
+    def __neg__(self) -> "Value":
+        return -value(self, self.graph)
 
     def __invert__(self) -> "Bit":
         return Bit(self.graph, self.graph.step("not", self.step))
@@ -147,12 +150,18 @@ class Value(_Arithmetic):
             return self.scaled(1 / number)
         return self.through("div", self.degree - other.degree, other)
 
-    def sign(self, comparison: str) -> Bit:
-        """Against zero, from which a tie may differ by a hair."""
-        graph, (details, pixels, uniform) = self.graph, self._parts()
-        tie = TIE ** max(self.degree, 1) * (-1 if comparison in ("ge", "lt") else 1)
-        bound = graph.step("sub", graph.constant(tie), _total(graph, uniform))
-        return Bit(graph, graph.step(comparison, _total(graph, details, pixels), bound))
+    def compared(self, comparison: str, other: "Value") -> Bit:
+        """A tie may differ by as much as rounding could have moved it."""
+        graph, (a, b) = self.graph, alike([self, other])
+        details, pixels, uniform = a.plus(-b)._parts()
+        side, left = -1 if comparison in ("ge", "lt") else 1, _total(graph, details, pixels)
+        tie = graph.constant(side * TIE ** max(a.degree, 1) * max(graph.errors[left] / 3, 1))
+        if a.degree == 2:  # (x + tie)^2 = x^2 + 2 x tie + tie^2
+            root = abs(a if b.varies else b).sqrt()
+            tie = graph.step("add", tie, root.scaled(side * 2 * TIE).step)
+        return Bit(
+            graph, graph.step(comparison, left, graph.step("sub", tie, _total(graph, uniform)))
+        )
 
     def through(self, operation: str, degree: int, *others: "Value") -> "Value":
         step = self.graph.step(operation, self.step, *(other.step for other in others))
@@ -243,7 +252,7 @@ def value(given: Any, graph: Graph) -> Value:
 
 def bit(given: Any, graph: Graph) -> Bit:
     if isinstance(given, bool | np.bool_):
-        return value(given, graph).sign("gt")
+        return value(given, graph).compared("gt", value(0, graph))
     if not isinstance(given, Bit):
         raise UserError(
             f"a bit is the result of a comparison, such as g[p] >= centre, not {described(given)}"

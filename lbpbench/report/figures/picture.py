@@ -19,7 +19,9 @@ def picture(work: SharedWork, name: str, descriptor: Descriptor, form: str) -> b
     """The image, any neighbourhood and the histogram; and every code map of the first view."""
     state, title = State(), f"{descriptor.name} histogram"
     if descriptor.learns:
-        state = descriptor.fit(Features.of([descriptor.take_sample(work)]), np.zeros(1, int))
+        state = descriptor.learn_state(
+            Features.of([descriptor.take_sample(work)]), np.zeros(1, int)
+        )
         title += ", learnt from this image"
     rows = Features.of([descriptor.describe(work, state)]).matrix()
     title += f", view 1 of {len(rows)}" if len(rows) > 1 else ""
@@ -30,14 +32,14 @@ def picture(work: SharedWork, name: str, descriptor: Descriptor, form: str) -> b
         lines = -(-len(below) // 4)
         figure = Figure((11, 2.9 + 2.3 * lines))
         grid = figure.add_gridspec(1 + lines, 4, height_ratios=[2.9] + [2.3] * lines)
-        ratios = [1] + [0.8] * bool(descriptor.offsets) + [1.15] * len(beside) + [1.5]
+        ratios = [1] + [0.8] * bool(descriptor.sampling_points) + [1.15] * len(beside) + [1.5]
         top = grid[0, :].subgridspec(1, len(ratios), width_ratios=ratios)
         first, *middle, last = (figure.add_subplot(top[k]) for k in range(len(ratios)))
         _draw_image(first, work)
         first.set(title=shortened(name), xticks=[], yticks=[])
-        if descriptor.offsets:
+        if descriptor.sampling_points:
             middle[0].set_title("Neighbourhood")
-            draw_neighbourhood(middle.pop(0), descriptor.offsets)
+            draw_neighbourhood(middle.pop(0), descriptor.sampling_points)
         middle += [figure.add_subplot(grid[1 + k // 4, k % 4]) for k in range(len(below))]
         for axes, (label, bins) in zip(middle, beside + below, strict=True):
             shown = axes.imshow(np.ma.masked_less(bins, 0), "cividis", interpolation="nearest")
@@ -45,7 +47,9 @@ def picture(work: SharedWork, name: str, descriptor: Descriptor, form: str) -> b
             label = label.removeprefix("view 1, ") if below else "Code map"
             axes.set(title=shortened(label, 36), xticks=[], yticks=[], facecolor=LEFT_OUT)
         edges = np.arange(rows.shape[1] + 1) - 0.5
-        last.stairs(rows[0], edges, fill=True, color=COLOURS[0], linewidth=0.5)
+        last.stairs(
+            rows[0], edges, fill=True, facecolor=COLOURS[0], edgecolor=COLOURS[0], linewidth=0.5
+        )
         last.set(title=title, xlabel="Bin")
         return encoded(figure, form)
 

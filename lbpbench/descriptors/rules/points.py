@@ -1,0 +1,97 @@
+"""Working on all the points of a neighbourhood at once."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from lbpbench.errors import UserError
+
+
+def at_each_point(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Given any list, the function is applied to each of its items in turn."""
+
+    @wraps(function)
+    def apply(*arguments: Any) -> Any:
+        lists = {k: list(x) for k, x in enumerate(arguments) if np.iterable(x)}
+        if not lists:
+            return function(*arguments)
+        if len(counts := set(map(len, lists.values()))) > 1:
+            raise UserError(
+                f"lists of {sorted(counts)} points do not match. To join lists, write [*a, *b]"
+            )
+        rows = (
+            [lists[k][p] if k in lists else x for k, x in enumerate(arguments)]
+            for p in range(max(counts))
+        )
+        return Points(function(*row) for row in rows)
+
+    return apply
+
+
+class Points:
+    """A value or a bit for each point. Operators work on each, as on a NumPy array."""
+
+    def __init__(self, items: Iterable[Any]) -> None:
+        self._items = list(items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+    def __getitem__(self, index: Any) -> Any:
+        return (
+            self._items[index]
+            if isinstance(index, Integral)
+            else self._picked(np.arange(len(self))[index])
+        )
+
+    def _picked(self, numbers: Iterable[int]) -> "Points":
+        return Points(self._items[p] for p in numbers)
+
+    def __bool__(self) -> bool:
+        return bool(self._items[0])  # which says why it cannot be
+
+    def __abs__(self) -> "Points":
+        return Points(map(abs, self))
+
+    def __neg__(self) -> "Points":
+        return Points(-item for item in self)
+
+    def __invert__(self) -> "Points":
+        return Points(~item for item in self)
+
+    def roll(self, shift: int) -> "Points":
+        """As `numpy.roll`: point p has the value of point p - shift."""
+        return self._picked(np.roll(np.arange(len(self)), shift))
+
+    def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
+        from lbpbench.descriptors.rules.functions import NUMPY
+
+        if function not in NUMPY or options:
+            raise UserError(f"numpy.{function.__name__} cannot be used here")
+        return NUMPY[function](*arguments)
+
+    def __array_ufunc__(self, function: Any, _: Any, *arguments: Any, **options: Any) -> Any:
+        return self.__array_function__(function, None, arguments, options)
+
+    def __repr__(self) -> str:
+        return f"a list for {len(self)} points"
+
+    __add__ = __radd__ = at_each_point(operator.add)
+    __mul__ = __rmul__ = at_each_point(operator.mul)
+    __sub__, __rsub__ = at_each_point(operator.sub), at_each_point(lambda a, b: b - a)
+    __truediv__, __rtruediv__ = at_each_point(operator.truediv), at_each_point(lambda a, b: b / a)
+    __pow__ = at_each_point(operator.pow)
+    __ge__, __gt__, __le__, __lt__ = map(
+        at_each_point, (operator.ge, operator.gt, operator.le, operator.lt)
+    )
+    __eq__, __ne__ = at_each_point(operator.eq), at_each_point(operator.ne)
+    __and__ = __rand__ = at_each_point(operator.and_)
+    __or__ = __ror__ = at_each_point(operator.or_)
+    __xor__ = __rxor__ = at_each_point(operator.xor)
