@@ -149,14 +149,16 @@ class TextureClassifier(_Scoring, BaseEstimator):
 
     def __init__(
         self,
-        descriptor: str | DescriptorTransformer = registry.RECIPE["descriptor"],
-        classifier: str | FeatureClassifier = registry.RECIPE["classifier"],
+        descriptor: str | DescriptorTransformer | None = None,
+        classifier: str | FeatureClassifier | None = None,
     ) -> None:
         self.descriptor, self.classifier = descriptor, classifier
 
     def fit(self, X: Sequence[Any], y: Any) -> Self:
         check_consistent_length(X, y)
-        descriptor, classifier = self.descriptor, self.classifier
+        names = [getattr(part, "name", part) for part in (self.descriptor, self.classifier)]
+        descriptor = self.descriptor or registry.default("descriptor", names[1])
+        classifier = self.classifier or registry.default("classifier", names[0])
         unfitted = (
             DescriptorTransformer(descriptor) if isinstance(descriptor, str) else clone(descriptor)
         )

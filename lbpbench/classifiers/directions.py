@@ -28,7 +28,7 @@ class Scale(NamedTuple):
 def scales(features: Features) -> list[Scale]:
     """Each histogram with its vectors."""
     found = []
-    for name, block in features.blocks.items():
+    for name, block in features.by_view().items():
         if "weighs" not in block.tags:
             own = [b.values for b in features.blocks.values() if b.tags.get("weighs") == name]
             vectors = np.stack(own, axis=1) if own else np.empty((len(block.values), 0, 0))

@@ -1,4 +1,4 @@
-"""The recommended classifier. docs/leaderboard.md says what each part earns."""
+"""The nearest class subspace. docs/recipe.md says what each part earns."""
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -10,6 +10,7 @@ from lbpbench.core.features import State
 
 RIDGE = 0.0015  # for each training vector of a class
 WIDEST = 0.3  # the share of the dimensions that a class may span
+TIER = 1.5  # classes whose numbers of vectors are within this ratio are fitted equally wide
 
 
 class WhitenedSubspace(VectorClassifier):
@@ -20,40 +21,61 @@ class WhitenedSubspace(VectorClassifier):
     shrinkage: PositiveFloat = Field(0.7, description="The higher, the less whitening")
 
     def fit_vectors(self, vectors: Array, training: Examples) -> State:
-        labels, mean = training.row_labels, vectors.mean(axis=0)
-        vectors -= mean
-        axes = _principal_axes(vectors, self.dimensions)
-        reduced = vectors @ axes
-        classes = [reduced[labels == k] for k in range(training.classes)]
-        spread = np.concatenate([rows - rows.mean(axis=0) for rows in classes])
-        variances, turn = np.linalg.eigh(spread.T @ spread)
-        typical = variances.sum() / min(self.dimensions, len(mean)) or 1
-        whitening = turn / np.sqrt(np.maximum(variances, 0) / typical + self.shrinkage)
-        whitening /= np.sqrt(((reduced @ whitening) ** 2).sum(axis=1).mean()) or 1
-        # A class that spans more dimensions than another reconstructs every image better.
-        width = min(min(map(len, classes)), max(WIDEST * len(variances), 1))
-        bases = [_basis(_embedded(rows @ whitening), width) for rows in classes]
-        starts = np.cumsum([0] + [basis.shape[1] for basis in bases[:-1]])
-        return {
-            "mean": mean,
-            "projection": axes @ whitening,
-            "bases": np.hstack(bases),
-            "starts": starts,
-        }
+        mean, axes, reduced = self.reduce(vectors)
+        state = self.subspaces(reduced, training.row_labels, np.ones(len(reduced)), len(mean))
+        return state | {"mean": mean, "projection": axes @ state["projection"]}
 
     def score_vectors(self, state: State, vectors: Array) -> Array:
-        """Minus the logarithm of each class's residual."""
+        """Minus the logarithm of each class's residual.
+
+        A wider class reconstructs every image better. So a narrower one is scored by its lead over
+        the wider ones when those are fitted as narrowly, which leaves their own scores alone.
+        """
         embedded = _embedded((vectors - state["mean"]) @ state["projection"])
-        bases = np.split(state["bases"], state["starts"][1:], axis=1)
-        removed = np.column_stack([((embedded @ basis) ** 2).sum(axis=1) for basis in bases])
-        return np.asarray(-np.log(np.maximum(1 - removed, 1e-12)) / 2)
+        squares, tiers = (embedded @ state["directions"].T) ** 2, state["tiers"]
+        by_tier = (
+            np.add.reduceat(squares * kept, state["starts"], axis=1) for kept in state["kept"]
+        )
+        scores, *narrower = (-np.log(np.maximum(1 - removed, 1e-12)) / 2 for removed in by_tier)
+        for tier, own in enumerate(narrower, 1):
+            shift = scores[:, tiers < tier].max(axis=1) - own[:, tiers < tier].max(axis=1)
+            scores[:, tiers == tier] = own[:, tiers == tier] + shift[:, None]
+        return np.asarray(scores)
+
+    def reduce(self, vectors: Array) -> tuple[Array, Array, Array]:
+        """The mean, the principal axes, and the vectors along those. Overwrites the vectors."""
+        mean = vectors.mean(axis=0)
+        vectors -= mean
+        axes = _principal_axes(vectors, self.dimensions)
+        return mean, axes, vectors @ axes
+
+    def subspaces(self, reduced: Array, labels: Array, weights: Array, length: int) -> State:
+        """From vectors along principal axes, which had this `length` before."""
+        members = [np.flatnonzero(labels == k) for k in range(int(labels.max()) + 1)]
+        means = np.array([np.average(reduced[rows], 0, weights[rows]) for rows in members])
+        spread = (reduced - means[labels]) * np.sqrt(weights)[:, None]
+        variances, turn = np.linalg.eigh(spread.T @ spread)
+        typical = variances.sum() / min(self.dimensions, length) or 1
+        whitening = turn / np.sqrt(np.maximum(variances, 0) / typical + self.shrinkage)
+        whitened = reduced @ whitening
+        scale = np.sqrt((whitened**2).sum(axis=1).mean()) or 1
+        embedded = _embedded(whitened / scale)
+        spans = [_span(embedded[rows], weights[rows]) for rows in members]
+        widths, tiers = _tiers(np.minimum(list(map(len, members)), max(WIDEST * len(variances), 1)))
+        return {
+            "projection": whitening / scale,
+            "directions": np.concatenate([directions for _, directions in spans]),
+            "starts": np.cumsum([0] + [len(powers) for powers, _ in spans[:-1]]),
+            "kept": np.hstack([_kept(powers, widths) for powers, _ in spans]),
+            "tiers": tiers,
+        }
 
 
 def _principal_axes(centred: Array, count: int) -> Array:
     """Features x components, from the smaller of the two Gram matrices."""
     few = len(centred) < centred.shape[1]
     powers, vectors = np.linalg.eigh(centred @ centred.T if few else centred.T @ centred)
-    kept = np.flatnonzero(powers > powers[-1] * 1e-10)[-count:]
+    kept = np.flatnonzero(powers > max(powers.max(initial=0) * 1e-10, 1e-24))[-count:]
     return np.asarray(
         centred.T @ (vectors[:, kept] / np.sqrt(powers[kept])) if few else vectors[:, kept]
     )
@@ -64,12 +86,27 @@ def _embedded(rows: Array) -> Array:
     return unit_length(np.column_stack([rows, np.full(len(rows), 0.5)]))
 
 
-def _basis(rows: Array, width: float) -> Array:
-    """Directions scaled so that the squared length of a vector's image is what a ridge fit removes.
+def _span(rows: Array, weights: Array) -> tuple[Array, Array]:
+    """A class's mean squares along its own principal directions, and those."""
+    rows = rows * np.sqrt(weights / weights.sum())[:, None]
+    directions = _principal_axes(rows, rows.shape[1])
+    return ((rows @ directions) ** 2).sum(axis=0), directions.T
 
-    The ridge rises until the fit spans no more than `width` effective dimensions.
+
+def _tiers(counts: Array) -> tuple[Array, Array]:
+    """The widths at which classes are fitted, the widest first; and which is each class's."""
+    widths: list[float] = []
+    for count in np.sort(counts):
+        if not widths or count > TIER * widths[-1]:
+            widths.append(count)
+    return np.array(widths[::-1]), len(widths) - np.searchsorted(widths, counts, "right")
+
+
+def _kept(powers: Array, widths: Array) -> Array:
+    """Widths x directions: the share along each that a ridge fit removes from a vector.
+
+    The ridge rises until the fit spans no more effective dimensions than the width.
     """
-    _, values, directions = np.linalg.svd(rows, full_matrices=False)
-    ridges = RIDGE * len(rows) * np.geomspace(1, 1e4, 1000)[:, None]
-    removed = 1 - (ridges / (values**2 + ridges)) ** 2
-    return np.asarray(directions.T * np.sqrt(removed[np.argmax(removed.sum(axis=1) <= width)]))
+    ridges = RIDGE * np.geomspace(1, 1e4, 1000)[:, None]
+    removed = 1 - (ridges / (powers + ridges)) ** 2
+    return np.asarray(removed[np.argmax(removed.sum(axis=1) <= widths[:, None], axis=1)])

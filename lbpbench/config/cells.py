@@ -13,7 +13,7 @@ from lbpbench.classifiers.base import Classifier
 from lbpbench.core import registry
 from lbpbench.core.component import Component
 from lbpbench.core.dataset import Dataset
-from lbpbench.core.registry import KINDS
+from lbpbench.core.registry import KINDS, METHOD_KINDS
 from lbpbench.datasets.base import Source
 from lbpbench.descriptors.base import Descriptor
 from lbpbench.errors import UserError
@@ -121,7 +121,8 @@ class Builder:
     def _component(self, kind: str, point: Settings) -> tuple[dict[str, Any], Any]:
         """Its settings as a table shows them, and what they build."""
         own = {key: value for key, value in point.items() if key.partition(".")[0] == kind}
-        memo = json.dumps([kind, own], default=str)
+        default = self._default(kind, point)
+        memo = json.dumps([kind, own, default], default=str)
         if memo not in self.built:
             written = _mapping((self.settings | own).get(kind, {}))
             kept = {key.casefold() for key in written} if kind in own else set()
@@ -138,9 +139,17 @@ class Builder:
             elif kind == "protocol":
                 self.built[memo] = self._protocol(given, optional), None
             else:
-                self.built[memo] = self._methods(kind, given, optional)
+                self.built[memo] = self._methods(kind, given, optional, default)
         shown, component = self.built[memo]
         return shown, component
+
+    def _default(self, kind: str, point: Settings) -> str:
+        if kind not in METHOD_KINDS:
+            return ""
+        [other] = set(METHOD_KINDS) - {kind}
+        settings = self.settings | point
+        partner = _mapping(settings.get(other, {})) | _parameters(other, settings)
+        return registry.default(kind, partner.get("name", partner.get("choose")))
 
     def _dataset(
         self, given: Settings, optional: set[str], own: Settings
@@ -164,11 +173,11 @@ class Builder:
         return used | {"name": Protocol.build(used).name}
 
     def _methods(
-        self, kind: str, given: Settings, optional: set[str]
+        self, kind: str, given: Settings, optional: set[str], default: str
     ) -> tuple[Settings, list[Any]]:
         """The descriptor or the classifier; or each candidate, with what it was picked as."""
         if "choose" not in given:
-            given |= {"name": registry.find(kind, given.get("name", registry.RECIPE[kind])).name}
+            given |= {"name": registry.find(kind, given.get("name", default)).name}
         base = Descriptor if kind == "descriptor" else Classifier
         options, unused = [], set(optional)
         for settings, picks in _candidates(kind, given):

@@ -1,7 +1,7 @@
 """What descriptors give and classifiers take."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,7 @@ class Block:
     values: Array  # rows x bins
     pixels: Array  # rows: how many pixels the values were counted over
     tags: Mapping[str, Any] = field(default_factory=dict)  # how a classifier is to take it
+    whole: bool = False  # whether it has one row for each image instead
 
     @classmethod
     def single(cls, values: Array, pixels: float) -> "Block":
@@ -33,10 +34,10 @@ class Block:
         if len({block.values.shape[1] for block in blocks}) > 1:
             raise UserError(UNEVEN)
         values, pixels = [b.values for b in blocks], [b.pixels for b in blocks]
-        return cls(np.concatenate(values), np.concatenate(pixels), blocks[0].tags)
+        return cls(np.concatenate(values), np.concatenate(pixels), blocks[0].tags, blocks[0].whole)
 
     def take(self, rows: Array) -> "Block":
-        return Block(self.values[rows], self.pixels[rows], self.tags)
+        return replace(self, values=self.values[rows], pixels=self.pixels[rows])
 
 
 Blocks = dict[str, Block]
@@ -52,7 +53,7 @@ class Features:
     @classmethod
     def of(cls, images: Sequence[Blocks]) -> "Features":
         """Gather the blocks of single images."""
-        views = np.array([len(next(iter(blocks.values())).values) for blocks in images])
+        views = np.array([max(len(block.values) for block in blocks.values()) for blocks in images])
         return cls({name: Block.join([each[name] for each in images]) for name in images[0]}, views)
 
     @cached_property
@@ -65,9 +66,17 @@ class Features:
         """How many numbers describe one view."""
         return sum(block.values.shape[1] for block in self.blocks.values())
 
+    def by_view(self) -> Blocks:
+        """With a whole image's row repeated for each of its views."""
+        images = np.repeat(np.arange(len(self.views)), self.views)
+        return {
+            name: replace(block.take(images), whole=False) if block.whole else block
+            for name, block in self.blocks.items()
+        }
+
     def matrix(self) -> Array:
         """Rows x length: the blocks side by side."""
-        return np.hstack([block.values for block in self.blocks.values()], dtype=float)
+        return np.hstack([block.values for block in self.by_view().values()], dtype=float)
 
     def rows(self, images: Array) -> Array:
         views = self.views[images]
@@ -77,7 +86,10 @@ class Features:
 
     def take(self, images: Array) -> "Features":
         rows = self.rows(images)
-        return Features({name: b.take(rows) for name, b in self.blocks.items()}, self.views[images])
+        return Features(
+            {name: b.take(images if b.whole else rows) for name, b in self.blocks.items()},
+            self.views[images],
+        )
 
     def mean_over_views(self, rows: Array) -> Array:
         """One row for each image, from one for each view."""

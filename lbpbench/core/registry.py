@@ -69,6 +69,7 @@ ENTRIES = {
         Entry("lbp-hf", "descriptors.lbp.fourier:HistogramFourier"),
         Entry("mrelbp", "descriptors.lbp.mrelbp:MedianRobustPattern"),
         Entry("multiview-clbp", "descriptors.lbp.multiview:MultiviewPattern"),
+        Entry("texture-cues", "descriptors.cues:TextureCues"),
     ),
     "neighbourhood": _entries(
         Entry("circle", "descriptors.lbp.neighbourhoods:Circle"),
@@ -91,11 +92,20 @@ ENTRIES = {
         Entry("lda", "classifiers.linear:Discriminant"),
         Entry("lrc", "classifiers.lrc:LinearRegression"),
         Entry("whitened-subspace", "classifiers.subspace:WhitenedSubspace"),
+        Entry("weighed-cues", "classifiers.cues:WeighedCues"),
     ),
 }
 
-RECIPE = {"descriptor": "multiview-clbp", "classifier": "whitened-subspace"}
-"""What runs where a config names none."""
+RECIPE = {"descriptor": "texture-cues", "classifier": "weighed-cues"}
+"""What runs where a config names neither."""
+
+_ONE_CUE = {"descriptor": "multiview-clbp", "classifier": "whitened-subspace"}
+
+
+def default(kind: str, partner: Any) -> str:
+    """The descriptor to go with a classifier of this name, if one is named; or the reverse."""
+    in_recipe = partner is None or plain(str(partner)) in RECIPE.values()
+    return (RECIPE if in_recipe else _ONE_CUE)[kind]
 
 
 def plain(name: str) -> str:

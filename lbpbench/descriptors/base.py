@@ -15,7 +15,7 @@ from lbpbench.core.hashing import digest
 from lbpbench.descriptors.offsets import Offsets
 from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import UserError
-from lbpbench.images.image import Image
+from lbpbench.images.cleaning import Cleaned
 
 MAX_LENGTH = 1 << 18
 
@@ -74,6 +74,10 @@ class Descriptor(Component):
         """With what a classifier must know of each block."""
         return features
 
+    def cleaning(self, work: SharedWork) -> Cleaned:
+        """What it makes of the image before it describes it."""
+        return Cleaned(work.whole, False, None)
+
     def code_maps(self, work: SharedWork, state: State) -> Iterator[CodeMap]:
         return iter(())
 
@@ -100,8 +104,9 @@ class Descriptor(Component):
         return digest(spec, self.code_fingerprint)
 
 
-TRAITS = ("colour", "transparency")
+TRAITS = ("colour", "transparency", "paint")
 
 
-def traits(image: Image) -> list[bool]:
-    return [image.is_colour, image.only_transparent]
+def traits(work: SharedWork, descriptor: Descriptor) -> list[bool]:
+    is_colour = work.once("is colour", lambda: work.whole.is_colour)
+    return [is_colour, work.whole.only_transparent, descriptor.cleaning(work).painted]

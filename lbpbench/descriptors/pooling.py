@@ -32,13 +32,18 @@ class Codes:
     counted: Array | None  # which pixels count; None if all
     strips: Callable[[], Iterable[Strip]]
 
+    @property
+    def box(self) -> tuple[tuple[int, int], ...]:
+        """Where the counted rows, and the counted columns, start and stop."""
+        if self.counted is None or not self.counted.any():
+            return tuple((0, side) for side in self.shape)
+        spans = (np.flatnonzero(self.counted.any(axis=axis)) for axis in (1, 0))
+        return tuple((int(span[0]), int(span[-1]) + 1) for span in spans)
+
     def pooled(self, grid: Grid) -> Array:
         """Regions x bins: the counts, with the codes side by side and the regions row by row."""
         columns, regions = self.shape[1], grid[0] * grid[1]
-        box = (0, self.shape[0]), (0, columns)
-        if self.counted is not None and regions > 1 and self.counted.any():
-            down, across = (np.flatnonzero(self.counted.any(axis=axis)) for axis in (1, 0))
-            box = (int(down[0]), int(down[-1]) + 1), (int(across[0]), int(across[-1]) + 1)
+        box = self.box if regions > 1 else ((0, self.shape[0]), (0, columns))
         firsts, edges = _regions(self.shape[0], box, grid)
         uncounted = max(self.sizes)  # one more bin, for the pixels that are not counted
         counts = np.zeros((len(self.sizes), regions, 4, uncounted + 1), np.uint32)

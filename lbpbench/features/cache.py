@@ -42,8 +42,9 @@ class Cache:
         blocks = stored.features.blocks
         head = np.array(inputs, "S64"), stored.features.views, stored.seconds, stored.traits
         arrays = [array for block in blocks.values() for array in (block.values, block.pixels)]
+        wholes = np.array([block.whole for block in blocks.values()])
         path = self._entry("features", key) / f"{MARK}{os.urandom(12).hex()}.npz"
-        _write(path, [*head, np.array(list(blocks)), *arrays])
+        _write(path, [*head, np.array(list(blocks)), wholes, *arrays])
 
     def missing(self, key: str, inputs: Iterable[str]) -> set[str]:
         """The keys of the inputs with no sound entry."""
@@ -55,18 +56,28 @@ class Cache:
 
     def load(self, key: str, inputs: Sequence[str]) -> Stored:
         views, shards = self._locate(key, inputs)
-        layout, by_image, by_row = Features({}, views), list[Array](), list[Array]()
+        layout, gathered = Features({}, views), dict[int, Array]()
         for path, there, here in shards:
             if not (shard := _read(path)):
                 raise self.vanished()
-            _, shard_views, seconds, traits, names, *arrays = shard
-            by_image = _gathered(by_image, len(views), here, [seconds, traits], there)
-            rows = Features({}, shard_views).rows(there)
-            by_row = _gathered(by_row, views.sum(), layout.rows(here), arrays, rows)
+            _, shard_views, seconds, traits, names, wholes, *arrays = shard
+            by_image = len(views), here, there
+            by_row = int(views.sum()), layout.rows(here), Features({}, shard_views).rows(there)
+            ways = [by_image, by_image, *(by_image if w else by_row for w in wholes.repeat(2))]
+            for k, (part, (size, to, source)) in enumerate(
+                zip([seconds, traits, *arrays], ways, strict=True)
+            ):
+                if k not in gathered:
+                    gathered[k] = np.empty((size, *part.shape[1:]), part.dtype)
+                if part.shape[1:] != gathered[k].shape[1:]:
+                    raise UserError(UNEVEN)
+                gathered[k][to] = part[source]
+        seconds, traits, *arrays = gathered.values()
         blocks = {
-            name: Block(by_row[2 * k], by_row[2 * k + 1]) for k, name in enumerate(names.tolist())
+            name: Block(arrays[2 * k], arrays[2 * k + 1], whole=bool(wholes[k]))
+            for k, name in enumerate(names.tolist())
         }
-        return Stored(Features(blocks, views), *by_image)
+        return Stored(Features(blocks, views), seconds, traits)
 
     def _locate(
         self, key: str, inputs: Sequence[str]
@@ -120,18 +131,6 @@ class Cache:
 
     def vanished(self) -> UserError:
         return UserError(f"The cache at {self.folder} lost entries during the run. Run it again.")
-
-
-def _gathered(
-    whole: list[Array], size: int, here: Array, parts: list[Array], there: Array
-) -> list[Array]:
-    """With these rows of each part copied in. The first parts decide the arrays' shapes."""
-    whole = whole or [np.empty((size, *part.shape[1:]), part.dtype) for part in parts]
-    if [part.shape[1:] for part in parts] != [array.shape[1:] for array in whole]:
-        raise UserError(UNEVEN)
-    for array, part in zip(whole, parts, strict=True):
-        array[here] = part[there]
-    return whole
 
 
 def _write(path: Path, arrays: Sequence[Array]) -> None:

@@ -145,14 +145,14 @@ def _describe(
 
     def describe(sample: Sample, due: list[int]) -> None:
         work = SharedWork(open_input(sample.input))
-        found = traits(work.whole)
         for k in due:
             start, descriptor = work.clock(), jobs[k].descriptor
             if descriptor.learns and not states[k]:
                 blocks = descriptor.take_sample(work)
             else:
                 blocks = descriptor.describe(work, states[k])
-            shards.add(jobs[k].key, (sample.input.key, blocks, work.clock() - start, found))
+            seconds = work.clock() - start
+            shards.add(jobs[k].key, (sample.input.key, blocks, seconds, traits(work, descriptor)))
 
     for sample, due in batch:
         try:

@@ -7,6 +7,7 @@ import numpy as np
 from lbpbench import kernels
 from lbpbench.core.arrays import Array
 from lbpbench.errors import UserError
+from lbpbench.images.windows import over
 
 FEW_LEVELS = 16
 
@@ -64,11 +65,4 @@ def filled(pixels: Array, mask: Array) -> Array:
 
 def eroded(mask: Array, border: int) -> Array:
     """For the pixels inside a border: whether all within that many rows and columns are inside."""
-    side = 2 * border + 1
-    for _ in range(2):
-        covered = 1
-        while covered < side:
-            shift = min(covered, side - covered)
-            mask, covered = mask[shift:] & mask[:-shift], covered + shift
-        mask = mask.T
-    return mask
+    return over(np.logical_and, mask, 2 * border + 1)

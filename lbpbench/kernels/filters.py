@@ -72,3 +72,23 @@ def nearest_inside(distances: Array, sources: Array, line: int) -> None:
                 distances[i], sources[i] = distances[beside] + 1, sources[beside]
             if n >= line and distances[above] + 1 < distances[i]:
                 distances[i], sources[i] = distances[above] + 1, sources[above]
+
+
+@kernel
+def impulse_gaps(image: Array, ends: Array, out: Array) -> None:
+    """How far each isolated pixel at an end of the range is from the mean of its neighbours.
+
+    `ends` is -1 at the darkest pixels and 1 at the brightest. Those count as no neighbours.
+    """
+    rows, columns = image.shape
+    for y in range(rows):
+        for x in range(columns):
+            if ends[y, x]:
+                alike, count, total = 0, 0, 0.0
+                for v in range(max(y - 1, 0), min(y + 2, rows)):
+                    for u in range(max(x - 1, 0), min(x + 2, columns)):
+                        alike += ends[v, u] == ends[y, x]
+                        if not ends[v, u]:
+                            count, total = count + 1, total + image[v, u]
+                if alike <= 5 and count:
+                    out[y, x] = abs(image[y, x] - total / count)

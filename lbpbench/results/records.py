@@ -43,6 +43,7 @@ class CellRecord(Record):
     choices: list[dict[str, Any]]
     predictions: list[list[int]]
     unused: list[str] = field(default_factory=list)  # colour, transparency
+    painted: list[int] = field(default_factory=list)  # images of which some areas were left out
 
 
 @dataclass(frozen=True)

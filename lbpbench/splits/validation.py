@@ -41,3 +41,21 @@ def inner_splits(labels: Array, units: Array, folds: int = 5) -> list[Split]:
         if held_out.any():
             splits.append(Split(np.flatnonzero(~held_out), np.flatnonzero(held_out)))
     return splits
+
+
+def runs_in_order(labels: Array, units: Array, folds: int = 3) -> Array:
+    """Each image's fold, or -1 if its class could not spare it.
+
+    A fold is a run of each class's units. Neighbours by name often come from one shoot, so folds
+    that took every third would pass for easier than new images are.
+    """
+    fold_of: dict[int, int] = {}
+    for label in np.unique(labels):
+        own = list(dict.fromkeys(units[labels == label].tolist()))
+        for k, unit in enumerate(own):
+            fold_of.setdefault(unit, k * min(folds, len(own)) // len(own))
+    found = np.array([fold_of[unit] for unit in units.tolist()])
+    for fold in range(folds):
+        held = found == fold
+        found[held & np.isin(units, units[~np.isin(labels, labels[~held])])] = -1
+    return found

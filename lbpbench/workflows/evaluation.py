@@ -26,6 +26,7 @@ class Tested:
     length: int  # of the features
     milliseconds: float  # for one image's features: the median
     unused: list[str]  # the images' traits that the descriptor does not see
+    painted: list[int]  # the images of which it left some areas out
 
 
 class Evaluation:
@@ -43,9 +44,10 @@ class Evaluation:
             examples, stored = self.load(method, splits[members[0]])
             cost = examples.features.length, 1e3 * float(np.median(stored.seconds))
             unused = _unused(method.descriptor, stored)
+            painted = np.flatnonzero(stored.traits[:, TRAITS.index("paint")]).tolist()
             outcomes = method.classifier.predict(examples, [splits[k] for k in members])
             for k, (labels, choices) in zip(members, outcomes, strict=True):
-                tested[k] = Tested(labels, method.picks | choices, *cost, unused)
+                tested[k] = Tested(labels, method.picks | choices, *cost, unused, painted)
         return [tested[k] for k in range(len(splits))]
 
     def choose(self, splits: Sequence[Split]) -> list[int]:

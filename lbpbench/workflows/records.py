@@ -39,6 +39,7 @@ def cell_record(
         neighbourhoods=[method.descriptor.sampling_points for method in cell.methods],
         choices=[tested.choices for tested in by_split],
         predictions=[labels.tolist() for labels in predictions],
+        painted=sorted({image for tested in by_split for image in tested.painted}),
         unused=sorted({trait for tested in by_split for trait in tested.unused}),
     )
 

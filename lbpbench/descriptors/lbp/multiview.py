@@ -1,6 +1,6 @@
-"""The recommended descriptor. docs/leaderboard.md says what each part earns."""
+"""The default descriptor's invariant texture. docs/leaderboard.md says what each part earns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -73,20 +73,29 @@ class MultiviewPattern(Pattern):
                 whole_name = ", ".join([f"view {view + 1}", name, *label])
                 yield CodeMap(view, scale, whole_name, every_row, RADII[scale])
 
+    def _pyramid(self, work: SharedWork, channel: Channel) -> Iterable[Channel]:
+        return pyramid(channel, self.views, max(RADII), max(self.regions))
+
     def _views(self, work: SharedWork) -> Iterator[tuple[int, str, int, list[Scan]]]:
         """For each view and block: the view's number, the block's name and scale, and its scans."""
         for colour, channel in work.channels(self.channels).items():
-            for number, view in enumerate(
-                pyramid(channel, self.views, max(RADII), max(self.regions))
-            ):
+            for number, view in enumerate(self._pyramid(work, channel)):
                 for scale, offsets in enumerate(self.sampling_points):
-                    step = 2 if view.size > SHARED_ABOVE else 1
-                    scans = [self._scan(work, view, offsets, top, step) for top in range(step)]
+                    turns = (
+                        [offsets] if view.size <= SHARED_ABOVE else [offsets[0::2], offsets[1::2]]
+                    )
+                    step = len(turns) * self._thinning(view)
+                    scans = [
+                        self._scan(work, view, turn, top, step) for top, turn in enumerate(turns)
+                    ]
                     yield number, block_name(colour, scale), scale, scans
 
+    def _thinning(self, view: Channel) -> int:
+        """Of how many rows one is enough."""
+        return 1
+
     def _scan(self, work: SharedWork, view: Channel, offsets: Offsets, top: int, step: int) -> Scan:
-        """Both turns on every row; or one turn, on every other."""
-        encoding = self.encoding(offsets[top::step])
+        encoding = self.encoding(offsets)
         rows, columns = view.within(encoding.border)
         pixels = len(range(top, rows, step)) * columns
         mean_step = 1 + pixels // MEAN_PIXELS if view.mask is None else 1

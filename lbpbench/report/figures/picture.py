@@ -9,6 +9,7 @@ from lbpbench.core.arrays import Array
 from lbpbench.core.features import Features, State
 from lbpbench.descriptors.base import CodeMap, Descriptor
 from lbpbench.descriptors.shared import SharedWork
+from lbpbench.images.cleaning import Cleaned
 from lbpbench.report.figures.drawing import COLOURS, draw_neighbourhood, encoded, shortened, style
 
 MOST_MAPS, LONGEST_SIDE = 48, 1200
@@ -35,7 +36,7 @@ def picture(work: SharedWork, name: str, descriptor: Descriptor, form: str) -> b
         ratios = [1] + [0.8] * bool(descriptor.sampling_points) + [1.15] * len(beside) + [1.5]
         top = grid[0, :].subgridspec(1, len(ratios), width_ratios=ratios)
         first, *middle, last = (figure.add_subplot(top[k]) for k in range(len(ratios)))
-        _draw_image(first, work)
+        _draw_image(first, work, descriptor.cleaning(work))
         first.set(title=shortened(name), xticks=[], yticks=[])
         if descriptor.sampling_points:
             middle[0].set_title("Neighbourhood")
@@ -54,12 +55,14 @@ def picture(work: SharedWork, name: str, descriptor: Descriptor, form: str) -> b
         return encoded(figure, form)
 
 
-def _draw_image(axes: Axes, work: SharedWork) -> None:
-    """In its own colours, with what is outside its mask left out."""
-    whole, step = work.whole, max(work.whole.shape) // LONGEST_SIDE + 1
+def _draw_image(axes: Axes, work: SharedWork, cleaning: Cleaned) -> None:
+    """In its own colours, but for what was left out."""
+    whole, step = cleaning.image, max(work.whole.shape) // LONGEST_SIDE + 1
     pixels = whole.pixels[::step, ::step].astype(float)
     pixels = np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels
     inside = np.ones(pixels.shape[:2], bool) if whole.mask is None else whole.mask[::step, ::step]
+    if cleaning.dead is not None:
+        inside = inside & ~cleaning.dead[::step, ::step]
     low, high = float(work.image.pixels.min()), float(work.image.pixels.max())
     shades = np.nan_to_num((pixels - low) / ((high - low) or 1)).clip(0, 1)
     axes.imshow(np.dstack([shades, inside]))

@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+import PIL.Image
 
 from lbpbench.datasets.files import locate
 from lbpbench.errors import UserError
+from lbpbench.images.channel import Channel
+from lbpbench.images.cleaning import cleaned
+from lbpbench.images.image import Image
 from lbpbench.images.reading import read_image
 from lbpbench.report.measures import confusion
 from lbpbench.results.runs import Result
 
 SIDE = 160
+LEFT_OUT = 153, 91, 125  # three quarters of the pink that `show` uses
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ def worst(result: Result, root: Path, most: int = 12) -> list[Mistake]:
     examples = {data.labels[i]: i for i in reversed(data.splits[0]["train"])}
 
     def picture(i: int) -> bytes | None:
-        return thumbnail(locate(root, data.files[i]), data.digests[i])
+        return thumbnail(locate(root, data.files[i]), data.digests[i], i in result.cell.painted)
 
     mistakes = []
     for i in sorted(rank, key=rank.__getitem__)[:most]:
@@ -55,20 +59,33 @@ def worst(result: Result, root: Path, most: int = 12) -> list[Mistake]:
     return mistakes
 
 
-def thumbnail(path: Path, digest: str) -> bytes | None:
+def left_out(result: Result, root: Path, most: int = 12) -> list[tuple[str, bytes | None]]:
+    """A spread of the images of which areas were left out, each with those marked."""
+    data, painted = result.dataset, result.cell.painted
+    chosen = painted[:: -(-len(painted) // most) or 1]
+    return [
+        (data.files[i], thumbnail(locate(root, data.files[i]), data.digests[i], True))
+        for i in chosen
+    ]
+
+
+def thumbnail(path: Path, digest: str, marked: bool = False) -> bytes | None:
     """None if the file is gone, or is no longer the one that was classified."""
     try:
-        pixels = read_image(path, digest)
+        image = Image.of(read_image(path, digest))
+        mask = cleaned(image, Channel.of(image.inside())).image.mask if marked else image.mask
     except UserError:
         return None
-    step = max(max(pixels.shape) // (4 * SIDE), 1)
-    pixels = pixels[::step, ::step]
-    if pixels.ndim == 3:
-        pixels = pixels[:, :, :3] if pixels.shape[2] >= 3 else pixels[:, :, 0]
+    step = max(max(image.shape) // (4 * SIDE), 1)
+    pixels = image.pixels[::step, ::step]
     if pixels.dtype != np.uint8:
-        values = pixels.astype(float)
+        values = np.nan_to_num(pixels.astype(float))
         pixels = (255 * (values - values.min()) / (np.ptp(values) or 1)).astype(np.uint8)
-    image, out = Image.fromarray(pixels), io.BytesIO()
-    image.thumbnail((SIDE, SIDE))
-    image.save(out, "JPEG", quality=88)
+    colours = np.array(PIL.Image.fromarray(pixels).convert("RGB"))
+    if mask is not None:
+        outside = ~mask[::step, ::step]
+        colours[outside] = colours[outside] // 4 + LEFT_OUT
+    picture, out = PIL.Image.fromarray(colours), io.BytesIO()
+    picture.thumbnail((SIDE, SIDE))
+    picture.save(out, "JPEG", quality=88)
     return out.getvalue()

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from lbpbench.report.figures import charts
 from lbpbench.report.figures.drawing import encoded, style
 from lbpbench.report.layout import Entry, Layout, Options
-from lbpbench.report.page.mistakes import worst
+from lbpbench.report.page.mistakes import left_out, worst
 from lbpbench.report.tables import comparison, summary
 from lbpbench.results.runs import Run
 
@@ -74,6 +74,7 @@ def _section(
             {
                 "name": layout.describe(entry),
                 "confusion": embed("confusion", charts.confusions(entry.result)),
+                "left_out": left_out(entry.result, roots[entry.result.entry.data]),
                 "mistakes": worst(entry.result, roots[entry.result.entry.data]),
             }
             for entry in _in_focus(layout, focus)

@@ -10,6 +10,9 @@ from lbpbench.report.layout import Entry, Layout
 from lbpbench.report.measures import guess
 from lbpbench.results.runs import Result
 
+CUE = "cue "
+LIGHTING = ("brightness", "tone", "contrast")
+
 
 def notes(layout: Layout) -> list[str]:
     return list(
@@ -18,6 +21,8 @@ def notes(layout: Layout) -> list[str]:
                 *_origins(layout),
                 *_cautions(layout),
                 *_unused(layout),
+                *_painted(layout),
+                *_cues(layout),
                 *_guesses(layout),
                 *_choices(layout),
             ]
@@ -46,6 +51,33 @@ def _unused(layout: Layout) -> Iterator[str]:
         blind = (entry for entry in layout.entries if trait in entry.result.cell.unused)
         if names := dict.fromkeys(layout.describe(e, layout.axes_of("descriptor")) for e in blind):
             yield remark.format(some(names, 6))
+
+
+def _painted(layout: Layout) -> Iterator[str]:
+    for entry in layout.entries:
+        if painted := entry.result.cell.painted:
+            yield (
+                f"Flat areas, such as frames and bars, were left out of {len(painted):,} images, "
+                f"as {entry.result.dataset.files[painted[0]]}."
+            )
+
+
+def _cues(layout: Layout) -> Iterator[str]:
+    """Each cue's share of the decision, averaged over the splits."""
+    for entry in layout.entries:
+        choices, shares = entry.result.cell.choices, dict[str, float]()
+        for key, share in (item for choice in choices for item in choice.items()):
+            if key.startswith(CUE):
+                cue = key.removeprefix(CUE)
+                shares[cue] = shares.get(cue, 0) + share / len(choices)
+        if shares:
+            ranked = sorted(shares, key=shares.__getitem__, reverse=True)
+            listed = ", ".join(f"{cue} {shares[cue]:.0%}" for cue in ranked if shares[cue] >= 0.05)
+            which = f" for {layout.describe(entry)}" if layout.entries[1:] else ""
+            remark = f"Cues that decided{which}: {listed}."
+            if sum(shares.get(cue, 0) for cue in LIGHTING) > 0.5:
+                remark += " These classes differ mostly in ways that lighting changes."
+            yield remark
 
 
 def _guesses(layout: Layout) -> Iterator[str]:
@@ -91,7 +123,9 @@ def _training(result: Result) -> str:
 def _choices(layout: Layout) -> Iterator[str]:
     for entry in layout.entries:
         choices = entry.result.cell.choices
-        for key in dict.fromkeys(key for choice in choices for key in choice):
+        for key in dict.fromkeys(
+            key for choice in choices for key in choice if not key.startswith(CUE)
+        ):
             values = [choice[key] for choice in choices if key in choice]
             tally = Counter(f"{v:.0e}" if isinstance(v, float) else v for v in values).most_common()
             picks = some(f"{value} ({count} of {len(choices)})" for value, count in tally)

@@ -1,0 +1,54 @@
+"""How much each cue's scores should count, from those that it gave to held-out images."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lbpbench.core.arrays import Array
+
+MOST_IMAGES = 3000
+TRUSTED = 0.04  # the penalty on a trusted cue, as a share of that on the others
+LEAD = 0.2  # by which a cue's accuracy must beat the first's for it to be trusted too
+NEGLIGIBLE = 0.02
+
+
+def cue_weights(by_cue: Sequence[Array], labels: Array) -> tuple[list[float], list[float]]:
+    """The factor on each cue's scores, and its share of the decision.
+
+    They minimise the log loss, with all classes counting alike, plus a penalty on each squared
+    weight. The fewer the images, the higher that is, so the more is left to the first cue.
+    """
+    from scipy.optimize import minimize
+
+    every = len(labels) // MOST_IMAGES + 1
+    scores, labels = np.stack([each[::every] for each in by_cue], axis=2), labels[::every]
+    scores -= scores.mean(axis=1, keepdims=True)
+    spreads = np.maximum(scores.std(axis=(0, 1)), 1e-9)
+    scores /= spreads
+    counts = np.bincount(labels)
+    images, right = (
+        1 / counts[labels] / np.count_nonzero(counts),
+        scores[np.arange(len(labels)), labels],
+    )
+    accuracies = images @ (scores.argmax(axis=1) == labels[:, None])
+    trusted = (accuracies == accuracies.max()) & (accuracies > accuracies[0] + LEAD)
+    trusted[0] = True
+    penalties = max(10 / len(labels), 0.03) * np.where(trusted, TRUSTED, 1)
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        totals = scores @ weights
+        top = totals.max(axis=1)
+        odds = np.exp(totals - top[:, None])
+        losses = top + np.log(odds.sum(axis=1)) - right @ weights
+        expected = np.einsum("ik,ikc->ic", odds / odds.sum(axis=1, keepdims=True), scores)
+        gradient = images @ (expected - right) + 2 * penalties * weights
+        return float(images @ losses + penalties @ weights**2), gradient
+
+    start = np.full(len(by_cue), 0.5)
+    weights = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start)).x
+    weights[weights < NEGLIGIBLE * weights.sum()] = 0
+    if not weights.any():
+        weights[0] = 1
+    shares = weights / weights.sum()
+    # On the first cue's own scale, so that a score means the same however many cues there are.
+    return (shares * spreads[0] / spreads).tolist(), shares.tolist()

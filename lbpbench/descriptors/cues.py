@@ -1,0 +1,157 @@
+"""The default descriptor: several cues, for a classifier to weigh. docs/recipe.md explains them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from lbpbench.core.arrays import Array
+from lbpbench.core.features import Block, Blocks, Features, State
+from lbpbench.descriptors import tones
+from lbpbench.descriptors.base import CodeMap
+from lbpbench.descriptors.lbp.encoding import Encoding
+from lbpbench.descriptors.lbp.mappings import Mapping
+from lbpbench.descriptors.lbp.multiview import BINS, RADII, MultiviewPattern, shading
+from lbpbench.descriptors.lbp.neighbourhoods import circle
+from lbpbench.descriptors.lbp.scan import Scan
+from lbpbench.descriptors.rules.codes import binned, joint, mapped, side_by_side, weighted
+from lbpbench.descriptors.rules.functions import image_mean, maximum, mean
+from lbpbench.descriptors.shared import SharedWork
+from lbpbench.images.channel import Channel
+from lbpbench.images.cleaning import Cleaned, cleaned
+from lbpbench.images.image import Image
+from lbpbench.images.pyramid import pyramid
+
+ENOUGH = 60_000  # pixels of a view, for the cues beside texture
+CONTRASTS = 2.0 ** np.arange(-7.5, 0, 0.6)  # cuts, as shares of the local brightness
+LAYOUTS = {1: (4, 4), 3: (6, 3)}  # regions, by radius
+
+
+def _in_each_view(g: Any, centre: Any) -> Any:
+    signs, sizes = g >= centre, abs(g - centre)
+    light = maximum(g.filtered(shading, scale_free=True).centre, 1e-9)
+    wide = g.scaled(5 / 3)
+    spot = (centre - mean(wide)) ** 2
+    shape = joint(wide >= centre, abs(wide - centre) >= mean(abs(wide - centre)))
+    return side_by_side(
+        direction=mapped(signs, "u2"),
+        direction_too=mapped(sizes >= image_mean(mean(sizes)), "u2"),
+        contrast=joint(signs, binned(mean(sizes) / light, CONTRASTS)),
+        spots=weighted(shape, (spot / maximum(image_mean(spot), 1e-30)) ** 3),
+    )
+
+
+def _layout(g: Any, centre: Any) -> Any:
+    return mapped(g >= centre, "u2")
+
+
+def _colour_texture(g: Any, centre: Any) -> Any:
+    sizes = abs(g - centre)
+    return joint(g >= centre, sizes >= image_mean(mean(sizes)), centre >= g.mean_level)
+
+
+class TextureCues(MultiviewPattern):
+    """Texture, grain, direction, contrast, spots, layout, tone and colour, without any frame."""
+
+    def describe(self, work: SharedWork, state: State) -> Blocks:
+        work = self._clean_work(work)
+        texture = super().describe(work, state)
+        views = list(self._pyramid(work, work.channels("grey")["grey"]))
+        views = views[: len(next(iter(texture.values())).values)]
+        by_view = [self._of_view(work, view) for view in views]
+        pixels = np.array(
+            [view.size if view.mask is None else view.mask.sum() for view in views], float
+        )
+        blocks = {
+            cue: Block(np.array([each[cue] for each in by_view], np.float32), pixels)
+            for cue in by_view[0]
+        }
+        half = views[min(2, len(views) - 1)]
+        whole = {"grain": self._grain(texture), "layout": self._layout(work, views)}
+        whole |= tones.brightness(half, work.image.white) | self._colour(work, half)
+        single = {
+            cue: Block(np.array([row], np.float32), pixels[:1], whole=True)
+            for cue, row in whole.items()
+        }
+        return texture | blocks | single
+
+    def tag_blocks(self, features: Features) -> Features:
+        cues = {name: "texture" if "scale" in name else name for name in features.blocks}
+        tagged = {name: replace(b, tags={"cue": cues[name]}) for name, b in features.blocks.items()}
+        return replace(features, blocks=tagged)
+
+    def cleaning(self, work: SharedWork) -> Cleaned:
+        return work.once(cleaned, lambda: cleaned(work.whole, work.channels("grey")["grey"]))
+
+    def code_maps(self, work: SharedWork, state: State) -> Iterator[CodeMap]:
+        """Those of texture, with no trace of the box that cleaning left."""
+        clean = self._clean_work(work)
+        for code_map in super().code_maps(clean, state):
+            yield code_map._replace(bins=code_map.placed_in(clean))
+
+    def unseen_traits(self) -> list[str]:
+        return []
+
+    def _clean_work(self, work: SharedWork) -> SharedWork:
+        image = self.cleaning(work).image
+        return work if image is work.whole else SharedWork(image)
+
+    def _pyramid(self, work: SharedWork, channel: Channel) -> Iterable[Channel]:
+        settings = self.views, max(RADII), max(self.regions)
+        return work.once(
+            (channel, *settings), lambda: list(pyramid(channel, *settings, finest=True))
+        )
+
+    def _thinning(self, view: Channel) -> int:
+        return view.size // 500_000 + 1 if view.mask is None else 1
+
+    def _of_view(self, work: SharedWork, view: Channel) -> dict[str, Array]:
+        cues: dict[str, list[Array]] = {}
+        for radius in 1, 3:
+            scan = _scan(work, view, _in_each_view, radius)
+            sizes = [histogram.size for histogram in scan.encoding.histograms]
+            counts = np.split(scan.counts((1, 1))[0], np.cumsum(sizes)[:-1])
+            for histogram, part in zip(scan.encoding.histograms, counts, strict=True):
+                cues.setdefault(histogram.name.removesuffix("_too"), []).append(_shares(part))
+        return {cue: np.concatenate(parts) for cue, parts in cues.items()}
+
+    def _grain(self, texture: Blocks) -> Array:
+        """Two views side by side, so that a size is no longer like any other."""
+        rows = Features.of([texture]).matrix()
+        completed = rows[[0, min(2, len(rows) - 1)]].reshape(2, -1, BINS)[:, :, : BINS // 2]
+        return np.asarray(completed.reshape(-1, 2).sum(axis=1))  # over the centre's bit
+
+    def _layout(self, work: SharedWork, views: list[Channel]) -> Array:
+        view = next((view for view in views[1:] if view.size < 30_000), views[-1])
+        parts = []
+        for radius, grid in LAYOUTS.items():
+            scan = _scan(work, view, _layout, radius)
+            fits = min(stop - start for start, stop in scan.codes().box) >= max(grid)
+            counts = scan.counts(grid) if fits else scan.counts((1, 1)).repeat(grid[0] * grid[1], 0)
+            parts.append(_shares(counts.ravel()))
+        return np.concatenate(parts)
+
+    def _colour(self, work: SharedWork, view: Channel) -> dict[str, Array]:
+        ratios = tones.colour_ratios(work.image, view.shape)
+        channels = [Channel.of(Image(ratio, view.mask)) for ratio in ratios]
+        scans = (_scan(work, c, _colour_texture, radius) for c in channels for radius in (1, 3))
+        texture = np.concatenate([_shares(scan.counts((1, 1))[0]) for scan in scans])
+        return {"colour": tones.chromaticity(ratios, view.mask), "colour texture": texture}
+
+
+def _scan(work: SharedWork, view: Channel, rule: Any, radius: int) -> Scan:
+    step = view.size // ENOUGH + 1 if view.mask is None else 1
+    return Scan(work, view, _encoding(rule, radius), "none", step=step)
+
+
+@cache
+def _encoding(rule: Any, radius: int) -> Encoding:
+    encoding = Encoding(circle(8, radius).rounded, lambda name: Mapping.build(name or "riu2"))
+    encoding.keep_codes(rule(encoding.g, encoding.g.centre))
+    return encoding
+
+
+def _shares(counts: Array) -> Array:
+    return np.asarray(counts / (counts.sum() or 1))
