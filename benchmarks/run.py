@@ -2,7 +2,7 @@
 
 python benchmarks/run.py [SECTION...]
 
-It needs Linux, the extra `benchmark`, and uiuc and curet in LBPBENCH_DATA.
+It needs Linux, the extra `benchmark`, and uiuc, kth-tips and curet in LBPBENCH_DATA.
 """
 
 import os
@@ -88,11 +88,30 @@ def kernels(_: Workplace) -> Rows:
         partial(peers.histogram, points=8, radius=1),
     )
     yield faster("`examples/cs_lbp.py` at 8,1", ours, "scikit-image's LBP", theirs)
-    ours, theirs = each(
-        partial(lbpbench.histogram, descriptor="multiview-clbp"),
-        partial(peers.histogram, points=8, radius=1),
+
+
+def recipe(place: Workplace) -> Rows:
+    greys = [decode(path) for path in uiuc_files()[::40]]
+    colours = [np.dstack([grey, np.roll(grey, 1), np.roll(grey, 2)]) for grey in greys]
+    cues, one_cue, theirs = side_by_side(
+        7,
+        lambda: [lbpbench.histogram(image, "texture-cues") for image in colours],
+        lambda: [lbpbench.histogram(image, "multiview-clbp") for image in greys],
+        lambda: [peers.histogram(image, points=8, radius=1) for image in greys],
     )
-    yield share("The recipe's features, 640x480", ours, "scikit-image at 8,1", theirs)
+    peer = "scikit-image at 8,1", theirs / len(greys)
+    yield share("`texture-cues`, 640x480 in colour", cues / len(greys), *peer)
+    yield share("`multiview-clbp`, 640x480 in grey", one_cue / len(greys), *peer)
+
+    def cold(descriptor: str, dataset: str = "kth-tips") -> None:
+        settings = "--set", f"dataset={dataset}", "--set", f"descriptor={descriptor}"
+        python(*place.cold("run", config, *settings))
+
+    config = place.folder / "recipe.yaml"
+    config.write_text("dataset: demo")
+    cold("texture-cues", "demo")
+    ours, theirs = side_by_side(2, partial(cold, "texture-cues"), partial(cold, "multiview-clbp"))
+    yield share("Cold `run` of the recipe on KTH-TIPS", ours, "`multiview-clbp`", theirs)
 
 
 def extraction(place: Workplace) -> Rows:
@@ -187,7 +206,7 @@ def scale(place: Workplace) -> Rows:
 
     tile = np.dstack([decode(path) for path in uiuc_files()[:3]])
     Image.fromarray(np.tile(tile, (13, 13, 1))).save(place.folder / "large.jpg")
-    for descriptor in "multiview-clbp", "albpf":
+    for descriptor in "texture-cues", "albpf":
         command = place.cold(
             "predict",
             "demo",
@@ -202,7 +221,7 @@ def scale(place: Workplace) -> Rows:
         yield alone(f"A 52-megapixel colour photo, `{descriptor}`", command)
 
 
-SECTIONS = {f.__name__: f for f in (kernels, extraction, uiuc, curet, startup, scale)}
+SECTIONS = {f.__name__: f for f in (kernels, recipe, extraction, uiuc, curet, startup, scale)}
 
 if __name__ == "__main__":
     libraries = ", ".join(

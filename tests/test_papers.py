@@ -74,7 +74,7 @@ def test_the_recipe_on_uiuc(real):
     run = lbpbench.run(
         {"dataset": "uiuc", "grid": {"protocol.train": [20, 5]}}, data_dir=real("uiuc").parent
     )
-    assert run.results[0].mean >= 99.7 and run.results[1].mean >= 96.5
+    assert run.results[0].mean >= 99.7 and run.results[1].mean >= 99
 
 
 def test_lbpv_by_its_authors_definition_on_outex(real):

@@ -23,9 +23,13 @@ class Examples:
     features: Features
     labels: Array  # of each image; training images hold every class from 0 up
     units: Array  # images with the same number must stay together in validation
+    families: Array | None = None  # the same for copies alone, where units hold groups too
 
     def take(self, images: Array) -> "Examples":
-        return Examples(self.features.take(images), self.labels[images], self.units[images])
+        families = None if self.families is None else self.families[images]
+        return Examples(
+            self.features.take(images), self.labels[images], self.units[images], families
+        )
 
     @property
     def row_labels(self) -> Array:

@@ -3,13 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from lbpbench.classifiers.base import CHOSEN, Examples
 from lbpbench.classifiers.subspace import WhitenedSubspace
 from lbpbench.classifiers.vectors import unit_length
 from lbpbench.classifiers.weighing import cue_weights
 from lbpbench.core.arrays import Array
+from lbpbench.core.component import Words
 from lbpbench.core.features import Features, State
+from lbpbench.core.registry import plain
+from lbpbench.errors import UserError, suggestion
 from lbpbench.splits.validation import runs_in_order
 
 FLOOR = 0.1
@@ -37,14 +41,16 @@ class WeighedCues(WhitenedSubspace):
 
     libraries = {"scipy.optimize": "scipy"}
 
+    without: Words = Field((), description="Cues that may not decide, such as brightness")
+
     @property
     def validates(self) -> bool:
         return True
 
     def fit(self, training: Examples) -> State:
         features, labels = training.features, training.labels
-        folds, most = runs_in_order(labels, training.units), int(features.views.max())
-        held, cues = labels[folds >= 0], _cues(features)
+        folds, most = _folds(training), int(features.views.max())
+        held, cues = labels[folds >= 0], self._allowed(_cues(features))
         enough = len(cues) > 1 and len(np.unique(held)) > 1
         models, scores = dict[str, State](), list[Array]()
         for cue in cues:
@@ -81,6 +87,16 @@ class WeighedCues(WhitenedSubspace):
                 )
         return np.repeat(total, features.views, axis=0)
 
+    def _allowed(self, cues: list[str]) -> list[str]:
+        named = {plain(cue): cue for cue in cues if cue}
+        for word in self.without:
+            if plain(word) not in named:
+                remedy = suggestion(word, named.values()) if named else "This descriptor has none."
+                raise UserError(f"classifier.without: there is no cue {word!r}. {remedy}")
+        if allowed := [cue for cue in cues if plain(cue) not in map(plain, self.without)]:
+            return allowed
+        raise UserError("classifier.without: no cue is left.")
+
     def _rows(self, features: Features, cue: str, most_views: int) -> _Rows:
         """Views coarser than any in training are like none of them, and are left out."""
         blocks = [b for b in features.blocks.values() if b.tags.get("cue", "") == cue]
@@ -111,6 +127,14 @@ class WeighedCues(WhitenedSubspace):
             model |= {"mean": mean, "projection": axes @ model["projection"]}
             scores[folds == fold] = held.per_image(self.score_vectors(model, held.vectors))
         return np.asarray(scores[folds >= 0])
+
+
+def _folds(training: Examples) -> Array:
+    """Groups stay whole, unless no class has a second. Copies always do."""
+    folds = runs_in_order(training.labels, training.units)
+    if training.families is None or folds.max() >= 0:
+        return folds
+    return runs_in_order(training.labels, training.families)
 
 
 def _cues(features: Features) -> list[str]:

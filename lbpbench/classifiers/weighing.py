@@ -8,7 +8,9 @@ from lbpbench.core.arrays import Array
 
 MOST_IMAGES = 3000
 TRUSTED = 0.04  # the penalty on a trusted cue, as a share of that on the others
-LEAD = 0.2  # by which a cue's accuracy must beat the first's for it to be trusted too
+LEAD = 0.2
+"""The best cue is trusted too if it beats the first by so much; by a third, if it never errs."""
+
 NEGLIGIBLE = 0.02
 
 
@@ -31,7 +33,8 @@ def cue_weights(by_cue: Sequence[Array], labels: Array) -> tuple[list[float], li
         scores[np.arange(len(labels)), labels],
     )
     accuracies = images @ (scores.argmax(axis=1) == labels[:, None])
-    trusted = (accuracies == accuracies.max()) & (accuracies > accuracies[0] + LEAD)
+    lead = LEAD / 3 if np.isclose(accuracies.max(), 1) else LEAD
+    trusted = (accuracies == accuracies.max()) & (accuracies > accuracies[0] + lead)
     trusted[0] = True
     penalties = max(10 / len(labels), 0.03) * np.where(trusted, TRUSTED, 1)
 

@@ -4,13 +4,18 @@ import threading
 from collections.abc import Iterable
 from functools import cached_property
 from importlib import import_module
-from typing import Any, ClassVar, Literal, Self, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from lbpbench.core import registry
 from lbpbench.core.hashing import digest, module_digest, version
 from lbpbench.errors import UserError, suggestion
+
+Words = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+"""A parameter that is one word, or a list."""
 
 # pydantic completes a class on its first use, which some of its versions cannot do in two threads.
 _building = threading.RLock()

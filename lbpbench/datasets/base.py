@@ -10,9 +10,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
-from lbpbench.core.component import Component
+from lbpbench.core.component import Component, Words
 from lbpbench.core.dataset import Dataset, Input, Sample
 from lbpbench.core.places import Places
 from lbpbench.datasets.files import File, image_files, natural, nfc
@@ -48,9 +48,9 @@ class Source(Component):
     mask: MaskTemplate | None = Field(
         None, description="Each image's mask, from its folder: '{stem}.png', '../masks/{name}'"
     )
-    exclude: Annotated[
-        tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-    ] = Field((), description="Files or folders to leave out, with * and ? as wildcards")
+    exclude: Words = Field(
+        (), description="Files or folders to leave out, with * and ? as wildcards"
+    )
 
     @abstractmethod
     def find(self, root: Path, two_level: TwoLevel) -> tuple[list[Sample], list[str]]:

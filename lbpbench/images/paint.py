@@ -78,7 +78,7 @@ def _box_of(commonest: Array) -> Array | None:
     """For a blank image, or a pattern of flat shapes: only what lies around it all is left out."""
     solid = over(np.logical_and, commonest, 3)
     rows, columns = (np.flatnonzero(solid.any(axis=axis)) for axis in (1, 0))
-    if not len(rows) or np.ptp(rows) * np.ptp(columns) < commonest.size / 2:
+    if not len(rows) or np.ptp(rows) * np.ptp(columns) < commonest.size / 5:
         return None
     box = np.zeros(commonest.shape, bool)
     box[rows[0] : rows[-1] + 3, columns[0] : columns[-1] + 3] = True

@@ -66,7 +66,8 @@ class Evaluation:
         if job.key not in self._held:
             self._held.clear()
             stored = job.load(self.cache, dataset.samples)
-            self._held[job.key] = Examples(stored.features, dataset.labels, dataset.units), stored
+            examples = Examples(stored.features, dataset.labels, dataset.units, dataset.families)
+            self._held[job.key] = examples, stored
         return self._held[job.key]
 
     def _validate(self, method: Method, split: Split) -> int:

@@ -168,7 +168,7 @@ def test_show_draws_a_picture(descriptor, cli):
 
 def test_show_draws_what_run_would_use_with_all_its_codes_and_any_mask(cli):
     save("x.png", texture(1, 0, 64)), save("m.png", 255 * np.tri(64, k=20, dtype=np.uint8))
-    assert cli("show", "x.png", "--mask", "m.png", "-o", "a.svg") and "multiview-clbp" in cli(
+    assert cli("show", "x.png", "--mask", "m.png", "-o", "a.svg") and "texture-cues" in cli(
         "show", "x.png"
     )
     cli("show", "x.png", "--descriptor", "ltp", "-o", "b.svg")

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 from textures import config
 
@@ -119,7 +117,7 @@ def test_scales_in_any_spelling(typed):
         ("grid: {descriptor: [lbp, LBP]}", ["grid", "twice"]),
         ("grid: {descriptor: [lbp, slbp], descriptor.b: [1]}", ["descriptor.b: lbp has no such"]),
         ("grid: {classifier: [lda]}\nextra: [{descriptor: mr8}]", ["must name its classifier"]),
-        ("classifier.C: 3", ["classifier.c: whitened-subspace has no such"]),
+        ("classifier.C: 3", ["classifier.c: weighed-cues has no such"]),
         (
             "descriptor: lbp\npublished: {figures: {lpb: 80}}",
             ["published.figures", "Did you mean 'lbp'"],
@@ -183,12 +181,19 @@ def test_a_named_dataset_brings_its_protocol():
     assert cells("dataset: curet\nprotocol: random")[0].protocol_for(None).train == 0.75
 
 
-def test_the_recipe_is_the_default(photos):
-    [method] = load(Path("photos")).cells[0].methods
-    assert (method.descriptor.name, method.classifier.name) == (
-        "multiview-clbp",
-        "whitened-subspace",
-    )
+@pytest.mark.parametrize(
+    ("named", "names"),
+    [
+        ({}, ("texture-cues", "weighed-cues")),
+        ({"descriptor": "Texture_Cues"}, ("texture-cues", "weighed-cues")),
+        ({"classifier": {"without": "tone"}}, ("texture-cues", "weighed-cues")),
+        ({"descriptor": "clbp"}, ("clbp", "whitened-subspace")),
+        ({"classifier": "lrc"}, ("multiview-clbp", "lrc")),
+    ],
+)
+def test_the_recipe_is_the_default_and_one_cue_goes_with_other_methods(named, names):
+    [method] = load({"dataset": "demo"} | named).cells[0].methods
+    assert (method.descriptor.name, method.classifier.name) == names
 
 
 def test_candidates_multiply():

@@ -57,8 +57,8 @@ def _painted(layout: Layout) -> Iterator[str]:
     for entry in layout.entries:
         if painted := entry.result.cell.painted:
             yield (
-                f"Flat areas, such as frames and bars, were left out of {len(painted):,} images, "
-                f"as {entry.result.dataset.files[painted[0]]}."
+                f"Flat areas, such as frames and bars, were left out of {len(painted):,} of the "
+                f"images, such as {entry.result.dataset.files[painted[0]]}."
             )
 
 
@@ -76,7 +76,10 @@ def _cues(layout: Layout) -> Iterator[str]:
             which = f" for {layout.describe(entry)}" if layout.entries[1:] else ""
             remark = f"Cues that decided{which}: {listed}."
             if sum(shares.get(cue, 0) for cue in LIGHTING) > 0.5:
-                remark += " These classes differ mostly in ways that lighting changes."
+                remark += (
+                    " These classes differ mostly in ways that lighting changes. "
+                    f"To leave those out: --set 'classifier.without=[{', '.join(LIGHTING)}]'"
+                )
             yield remark
 
 
