@@ -6,6 +6,8 @@ extra:
   - {dataset: uiuc, protocol.train: 5}
   - {dataset: kth-tips, protocol.train: 40}
   - {dataset: kth-tips, protocol.train: 5}
-  - {dataset: curet, protocol: random, protocol.train: 46}
-  - {dataset: curet, protocol.train: 23}
   - {dataset: outex-tc10, protocol: given}
+  - {dataset: curet, protocol.train: 23}
+  - {dataset: kth-tips2-b, protocol: {name: groups, each: train}}
+  - {dataset: kth-tips2-b, protocol: {name: groups, each: test}}
+  - {dataset: orl, protocol: {name: random, train: 2}}

@@ -7,7 +7,8 @@ import numpy as np
 from lbpbench.core.arrays import Array
 
 MOST_IMAGES = 3000
-TRUSTED = 0.04  # the penalty on a trusted cue, as a share of that on the others
+TRUSTED, DOUBTED = 0.7, 20  # the penalty on a cue, times the number of images
+LEAST_PENALTY = 0.002  # added for all: new images differ in ways that no fold shows
 LEAD = 0.2
 """The best cue is trusted too if it beats the first by so much; by a third, if it never errs."""
 
@@ -36,7 +37,7 @@ def cue_weights(by_cue: Sequence[Array], labels: Array) -> tuple[list[float], li
     lead = LEAD / 3 if np.isclose(accuracies.max(), 1) else LEAD
     trusted = (accuracies == accuracies.max()) & (accuracies > accuracies[0] + lead)
     trusted[0] = True
-    penalties = max(10 / len(labels), 0.03) * np.where(trusted, TRUSTED, 1)
+    penalties = np.where(trusted, TRUSTED, DOUBTED) / len(labels) + LEAST_PENALTY
 
     def loss(weights: Array) -> tuple[float, Array]:
         totals = scores @ weights

@@ -24,7 +24,7 @@ from lbpbench.images.cleaning import Cleaned, cleaned
 from lbpbench.images.image import Image
 from lbpbench.images.pyramid import pyramid
 
-ENOUGH = 60_000  # pixels of a view, for the cues beside texture
+ENOUGH_FOR_TEXTURE, ENOUGH_FOR_COLOUR, ENOUGH = 75_000, 15_000, 41_000  # pixels of a view
 CONTRASTS = 2.0 ** np.arange(-7.5, 0, 0.6)  # cuts, as shares of the local brightness
 LAYOUTS = {1: (4, 4), 3: (6, 3)}  # regions, by radius
 
@@ -105,7 +105,7 @@ class TextureCues(MultiviewPattern):
         )
 
     def _thinning(self, view: Channel) -> int:
-        return view.size // 500_000 + 1 if view.mask is None else 1
+        return _row_step(view, ENOUGH_FOR_TEXTURE)
 
     def _of_view(self, work: SharedWork, view: Channel) -> dict[str, Array]:
         cues: dict[str, list[Array]] = {}
@@ -136,14 +136,23 @@ class TextureCues(MultiviewPattern):
     def _colour(self, work: SharedWork, view: Channel) -> dict[str, Array]:
         ratios = tones.colour_ratios(work.image, view.shape)
         channels = [Channel.of(Image(ratio, view.mask)) for ratio in ratios]
-        scans = (_scan(work, c, _colour_texture, radius) for c in channels for radius in (1, 3))
+        scans = (
+            _scan(work, c, _colour_texture, radius, ENOUGH_FOR_COLOUR)
+            for c in channels
+            for radius in (1, 3)
+        )
         texture = np.concatenate([_shares(scan.counts((1, 1))[0]) for scan in scans])
         return {"colour": tones.chromaticity(ratios, view.mask), "colour texture": texture}
 
 
-def _scan(work: SharedWork, view: Channel, rule: Any, radius: int) -> Scan:
-    step = view.size // ENOUGH + 1 if view.mask is None else 1
-    return Scan(work, view, _encoding(rule, radius), "none", step=step)
+def _scan(work: SharedWork, view: Channel, rule: Any, radius: int, enough: int = ENOUGH) -> Scan:
+    return Scan(work, view, _encoding(rule, radius), "none", step=_row_step(view, enough))
+
+
+def _row_step(view: Channel, enough: int) -> int:
+    """Small, and never round: a round step would meet the same rows of a repeating pattern."""
+    least = view.size // enough + 1 if view.mask is None else 1
+    return least if least <= 3 else 7
 
 
 @cache

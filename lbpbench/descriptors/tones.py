@@ -7,7 +7,7 @@ from lbpbench.images.channel import Channel
 from lbpbench.images.image import Image
 from lbpbench.images.resampling import resample
 
-MOST_PIXELS = 20_000
+ENOUGH = 6000  # pixels
 
 
 def brightness(view: Channel, white: float) -> dict[str, Array]:
@@ -36,7 +36,7 @@ def chromaticity(ratios: list[Array], mask: Array | None) -> Array:
 
 def _sample(array: Array, mask: Array | None) -> Array:
     inside = array.ravel() if mask is None else array[mask]
-    return inside[:: len(inside) // MOST_PIXELS | 1].astype(float)
+    return inside[:: len(inside) // ENOUGH | 1].astype(float)
 
 
 def _histogram(coordinates: list[Array], low: float, high: float, bins: int) -> Array:

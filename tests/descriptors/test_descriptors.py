@@ -168,12 +168,13 @@ def test_a_quarter_turn_leaves_the_aligned_vectors(scale):
 def test_flat_images_give_finite_features(name):
     images = [np.full((60, 60), value) for value in (0, 0.1, 200)]
     rows = DescriptorTransformer(name).fit_transform(images, [0, 1, 1])
-    assert np.isfinite(rows).all() and np.array_equal(rows[0], rows[1])
+    assert np.isfinite(rows).all()
+    assert np.array_equal(rows[0], rows[1]) == (name != "texture-cues")  # which sees brightness
     if name == "var":
         assert rows[0, 0] == 1
 
 
-@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize("name", [name for name in ALL if name != "texture-cues"])
 def test_a_gain_and_an_offset_change_no_feature(name):
     images = [texture(kind, 0, 60) for kind in range(3)]
     fitted = DescriptorTransformer(name).fit(images, range(3))

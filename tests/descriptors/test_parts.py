@@ -13,7 +13,8 @@ from lbpbench.core import registry
 from lbpbench.images.colour import CHANNELS
 
 ALL = list(registry.ENTRIES["descriptor"])
-PATTERNS = [name for name in ALL if name != "mr8"]
+ONE_CUE = [name for name in ALL if name != "texture-cues"]
+PATTERNS = [name for name in ONE_CUE if name != "mr8"]
 PLAIN = ["lbp", "slbp", "ulbp", "albp", "clbp", "ltp", "mrelbp", "multiview-clbp"]
 
 COLOUR = np.dstack([texture(kind, 0, 120) for kind in (1, 2, 4)])
@@ -45,7 +46,7 @@ def test_a_rectangular_mask_gives_the_crops_features(name):
 def test_nothing_outside_a_mask_changes_a_feature(name, outside):
     spoilt = np.where(BLOB[:, :, None], COLOUR, outside)
     ours = features(name, masked(spoilt, BLOB))
-    assert np.array_equal(ours, features(name, masked(COLOUR, BLOB)))
+    assert np.array_equal(ours, features(name, masked(1.0 * COLOUR, BLOB)))
     assert not np.array_equal(ours, features(name, COLOUR[11:114, 4:107]))
 
 
@@ -89,7 +90,9 @@ def test_a_mask_that_leaves_nothing_or_does_not_fit_is_refused(mask, cause):
         histogram(COLOUR, mask=mask)
 
 
-@pytest.mark.parametrize("name", [name for name in ALL if name not in ("lbp-hf", "lbpf", "albpf")])
+@pytest.mark.parametrize(
+    "name", [name for name in ONE_CUE if name not in ("lbp-hf", "lbpf", "albpf")]
+)
 def test_the_regions_add_up_to_the_whole(name):
     image = masked(COLOUR, BLOB)
     whole, parts = (

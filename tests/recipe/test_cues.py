@@ -102,14 +102,6 @@ def test_a_test_image_changes_no_weight():
     assert weights() != before
 
 
-def test_a_12_megapixel_frame_scores_as_a_small_one_does():
-    labels = [3, 9, 15] * 6
-    fitted = TextureClassifier().fit([texture(k, n, 200) for n, k in enumerate(labels)], labels)
-    image = texture(9, 99, 200)
-    small, large = fitted.decision_function([image, np.tile(image, (15, 20))])
-    assert large.argmax() == 1 and large[1] >= 0.9 * small[1]
-
-
 def test_one_group_for_each_class_is_validated_within_itself():
     for k, shoot, number in np.ndindex(3, 2, 6):
         grey = texture(1, 100 * k + 10 * shoot + number, 48)

@@ -97,3 +97,12 @@ def test_a_data_bar_in_one_of_two_arbitrary_classes_does_not_tell_them_apart(rea
     labels = [k % 2 for k in range(len(images))]
     marked = [with_data_bar(images[i]) if labels[k] else images[i] for k, i in enumerate(order)]
     assert TextureClassifier().fit(marked[:32], labels[:32]).score(marked[32:], labels[32:]) < 0.66
+
+
+def test_a_12_megapixel_frame_scores_as_a_small_one_does(real):
+    fitted, _ = trained(real("curet-10"))
+    image = every_fourth(real("curet-10"), 2)[0][60]
+    frame = np.pad(image, ((0, 2800), (0, 3800)), "symmetric")
+    small, large = fitted.decision_function([image, frame])
+    assert large.argmax() == small.argmax() == 2
+    assert large[2] == pytest.approx(small[2], rel=0.1)

@@ -1,4 +1,4 @@
-"""The default descriptor's invariant texture. docs/leaderboard.md says what each part earns."""
+"""The default descriptor's invariant texture. docs/recipe.md says what each part earns."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -98,7 +98,7 @@ class MultiviewPattern(Pattern):
         encoding = self.encoding(offsets)
         rows, columns = view.within(encoding.border)
         pixels = len(range(top, rows, step)) * columns
-        mean_step = 1 + pixels // MEAN_PIXELS if view.mask is None else 1
+        mean_step = 1 + pixels // MEAN_PIXELS if view.mask is None and step <= 2 else 1
         return Scan(work, view, encoding, self.normalise, top, step, mean_step)
 
 
