@@ -21,10 +21,9 @@ from lbpbench.descriptors.rules.functions import image_mean, maximum, mean
 from lbpbench.descriptors.shared import SharedWork
 from lbpbench.images.channel import Channel
 from lbpbench.images.cleaning import Cleaned, cleaned
-from lbpbench.images.image import Image
 from lbpbench.images.pyramid import pyramid
 
-ENOUGH_FOR_TEXTURE, ENOUGH_FOR_COLOUR, ENOUGH = 75_000, 15_000, 41_000  # pixels of a view
+ENOUGH_FOR_TEXTURE, ENOUGH = 75_000, 41_000  # pixels of a view
 CONTRASTS = 2.0 ** np.arange(-7.5, 0, 0.6)  # cuts, as shares of the local brightness
 LAYOUTS = {1: (4, 4), 3: (6, 3)}  # regions, by radius
 
@@ -47,11 +46,6 @@ def _layout(g: Any, centre: Any) -> Any:
     return mapped(g >= centre, "u2")
 
 
-def _colour_texture(g: Any, centre: Any) -> Any:
-    sizes = abs(g - centre)
-    return joint(g >= centre, sizes >= image_mean(mean(sizes)), centre >= g.mean_level)
-
-
 class TextureCues(MultiviewPattern):
     """Texture, grain, direction, contrast, spots, layout, tone and colour, without any frame."""
 
@@ -70,7 +64,8 @@ class TextureCues(MultiviewPattern):
         }
         half = views[min(2, len(views) - 1)]
         whole = {"grain": self._grain(texture), "layout": self._layout(work, views)}
-        whole |= tones.brightness(half, work.image.white) | self._colour(work, half)
+        whole |= tones.brightness(half, work.image.white)
+        whole["colour"] = tones.chromaticity(work.image, half)
         single = {
             cue: Block(np.array([row], np.float32), pixels[:1], whole=True)
             for cue, row in whole.items()
@@ -133,20 +128,9 @@ class TextureCues(MultiviewPattern):
             parts.append(_shares(counts.ravel()))
         return np.concatenate(parts)
 
-    def _colour(self, work: SharedWork, view: Channel) -> dict[str, Array]:
-        ratios = tones.colour_ratios(work.image, view.shape)
-        channels = [Channel.of(Image(ratio, view.mask)) for ratio in ratios]
-        scans = (
-            _scan(work, c, _colour_texture, radius, ENOUGH_FOR_COLOUR)
-            for c in channels
-            for radius in (1, 3)
-        )
-        texture = np.concatenate([_shares(scan.counts((1, 1))[0]) for scan in scans])
-        return {"colour": tones.chromaticity(ratios, view.mask), "colour texture": texture}
 
-
-def _scan(work: SharedWork, view: Channel, rule: Any, radius: int, enough: int = ENOUGH) -> Scan:
-    return Scan(work, view, _encoding(rule, radius), "none", step=_row_step(view, enough))
+def _scan(work: SharedWork, view: Channel, rule: Any, radius: int) -> Scan:
+    return Scan(work, view, _encoding(rule, radius), "none", step=_row_step(view, ENOUGH))
 
 
 def _row_step(view: Channel, enough: int) -> int:

@@ -19,7 +19,7 @@ def brightness(view: Channel, white: float) -> dict[str, Array]:
     }
 
 
-def colour_ratios(image: Image, shape: tuple[int, int]) -> list[Array]:
+def _colour_ratios(image: Image, shape: tuple[int, int]) -> list[Array]:
     """Red against green, and blue against both, as logarithms: no exposure changes them much."""
     if not image.is_colour:
         return [np.zeros(shape), np.zeros(shape)]
@@ -29,9 +29,10 @@ def colour_ratios(image: Image, shape: tuple[int, int]) -> list[Array]:
     return [red - green, blue - (red + green) / 2]
 
 
-def chromaticity(ratios: list[Array], mask: Array | None) -> Array:
-    """With finer bins near grey."""
-    return _histogram([np.arcsinh(4 * _sample(ratio, mask)) for ratio in ratios], -2.8, 2.8, 29)
+def chromaticity(image: Image, view: Channel) -> Array:
+    """At the size of this view, with finer bins near grey."""
+    ratios = (_sample(ratio, view.mask) for ratio in _colour_ratios(image, view.shape))
+    return _histogram([np.arcsinh(4 * ratio) for ratio in ratios], -2.8, 2.8, 29)
 
 
 def _sample(array: Array, mask: Array | None) -> Array:

@@ -66,7 +66,7 @@ def test_classes_that_differ_in_one_respect_are_told_apart(respect, least, real)
 
 def test_cues_can_be_kept_from_deciding(refusal):
     write_classes("colour", [texture(1, seed, 430).astype(float) for seed in range(40)])
-    accuracy, table = ran("protocol.repeats=2", "classifier.without=[Colour, colour_texture]")
+    accuracy, table = ran("protocol.repeats=2", "classifier.without=[Colour, spots]")
     assert accuracy < 60 and "colour" not in table.partition("decided")[2].partition(".")[0]
     assert "'colour'" in refusal("run", "classes", "--set", "classifier.without=color")
 
