@@ -78,7 +78,11 @@ class TextureCues(MultiviewPattern):
         return replace(features, blocks=tagged)
 
     def cleaning(self, work: SharedWork) -> Cleaned:
-        return work.once(cleaned, lambda: cleaned(work.whole, work.channels("grey")["grey"]))
+        def grey() -> Channel:
+            """A photo's is not kept: its clean one may need the memory."""
+            return work.channels("grey")["grey"] if work.is_small else Channel.of(work.image)
+
+        return work.once(cleaned, lambda: cleaned(work.whole, grey()))
 
     def code_maps(self, work: SharedWork, state: State) -> Iterator[CodeMap]:
         """Those of texture, with no trace of the box that cleaning left."""

@@ -16,7 +16,7 @@ def unpainted(levels: Array, mask: Array | None) -> Array | None:
     """What is inside the mask and clear of paint; None if there is no paint to leave out."""
     if min(levels.shape) < 2 * NARROWEST:
         return None
-    spread = over(np.maximum, levels, WINDOW) - over(np.minimum, levels, WINDOW)
+    spread = _spread(levels)
     tolerance = max(0.02 * _typical(spread, EXACT), EXACT)
     paints = _paints(levels, spread, tolerance, mask)
     areas = [area for paint in paints if (area := _area(levels, *paint)) is not None]
@@ -30,6 +30,15 @@ def unpainted(levels: Array, mask: Array | None) -> Array | None:
     if clear.mean() >= 0.03 and wide.sum() >= 50:
         return clear
     return _box_of(abs(levels - paints[0][0]) <= tolerance) if mask is None else None
+
+
+def _spread(levels: Array) -> Array:
+    """The range of each window; strip by strip, to spare a large photo's memory."""
+    spread, step = np.empty(np.subtract(levels.shape, WINDOW - 1), np.float32), 512
+    for top in range(0, len(spread), step):
+        strip = levels[top : top + step + WINDOW - 1]
+        spread[top : top + step] = over(np.maximum, strip, WINDOW) - over(np.minimum, strip, WINDOW)
+    return spread
 
 
 def _typical(values: Array, least: float) -> float:

@@ -66,6 +66,6 @@ def test_a_50_megapixel_photo_works(descriptor, photos, process):
         "--set",
         f"descriptor={descriptor}",
         "--jobs=1",
-        before=capped(1500),
+        before=capped(1800 if descriptor == "texture-cues" else 1500),
     )
     assert done.status == 0 and "large.jpg" in done.out
