@@ -59,8 +59,9 @@ class WeighedCues(WhitenedSubspace):
             if models and not np.ptp(rows.vectors, axis=0).any():
                 continue  # as colour, in grey images
             mean, axes, reduced = self.reduce(rows.vectors)
-            model = self.subspaces(reduced, labels[rows.images], rows.weights, length)
-            models[cue] = model | {"mean": mean, "projection": axes @ model["projection"]}
+            models[cue] = self.subspaces(
+                mean, axes, reduced, labels[rows.images], rows.weights, length
+            )
             if not enough:
                 break
             scores.append(self._validate(rows._replace(vectors=reduced), labels, folds, length))
@@ -123,8 +124,9 @@ class WeighedCues(WhitenedSubspace):
             )
             # With few images the axes span the held ones too, as they never would a test image.
             mean, axes, reduced = self.reduce(others.vectors)
-            model = self.subspaces(reduced, labels[others.images], others.weights, length)
-            model |= {"mean": mean, "projection": axes @ model["projection"]}
+            model = self.subspaces(
+                mean, axes, reduced, labels[others.images], others.weights, length
+            )
             scores[folds == fold] = held.per_image(self.score_vectors(model, held.vectors))
         return np.asarray(scores[folds >= 0])
 

@@ -22,8 +22,8 @@ class WhitenedSubspace(VectorClassifier):
 
     def fit_vectors(self, vectors: Array, training: Examples) -> State:
         mean, axes, reduced = self.reduce(vectors)
-        state = self.subspaces(reduced, training.row_labels, np.ones(len(reduced)), len(mean))
-        return state | {"mean": mean, "projection": axes @ state["projection"]}
+        weights = np.ones(len(reduced))
+        return self.subspaces(mean, axes, reduced, training.row_labels, weights, len(mean))
 
     def score_vectors(self, state: State, vectors: Array) -> Array:
         """Minus the logarithm of each class's residual.
@@ -49,8 +49,10 @@ class WhitenedSubspace(VectorClassifier):
         axes = _principal_axes(vectors, self.dimensions)
         return mean, axes, vectors @ axes
 
-    def subspaces(self, reduced: Array, labels: Array, weights: Array, length: int) -> State:
-        """From vectors along principal axes, which had this `length` before."""
+    def subspaces(
+        self, mean: Array, axes: Array, reduced: Array, labels: Array, weights: Array, length: int
+    ) -> State:
+        """From what `reduce` gave. `length` is that of the features, before any reduction."""
         members = [np.flatnonzero(labels == k) for k in range(int(labels.max()) + 1)]
         means = np.array([np.average(reduced[rows], 0, weights[rows]) for rows in members])
         spread = (reduced - means[labels]) * np.sqrt(weights)[:, None]
@@ -63,7 +65,8 @@ class WhitenedSubspace(VectorClassifier):
         spans = [_span(embedded[rows], weights[rows]) for rows in members]
         widths, tiers = _tiers(np.minimum(list(map(len, members)), max(WIDEST * len(variances), 1)))
         return {
-            "projection": whitening / scale,
+            "mean": mean,
+            "projection": axes @ (whitening / scale),
             "directions": np.concatenate([directions for _, directions in spans]),
             "starts": np.cumsum([0] + [len(powers) for powers, _ in spans[:-1]]),
             "kept": np.hstack([_kept(powers, widths) for powers, _ in spans]),

@@ -37,7 +37,7 @@ def inner_splits(labels: Array, units: Array, folds: int = 5) -> list[Split]:
     fold_of, splits = deal(dict.fromkeys(units.tolist()), labels, units, folds), []
     for fold in range(folds):
         held_out = fold_of == fold
-        held_out &= ~np.isin(units, units[~np.isin(labels, labels[~held_out])])
+        held_out &= ~_needed(held_out, labels, units)
         if held_out.any():
             splits.append(Split(np.flatnonzero(~held_out), np.flatnonzero(held_out)))
     return splits
@@ -57,5 +57,10 @@ def runs_in_order(labels: Array, units: Array, folds: int = 3) -> Array:
     found = np.array([fold_of[unit] for unit in units.tolist()])
     for fold in range(folds):
         held = found == fold
-        found[held & np.isin(units, units[~np.isin(labels, labels[~held])])] = -1
+        found[held & _needed(held, labels, units)] = -1
     return found
+
+
+def _needed(held_out: Array, labels: Array, units: Array) -> Array:
+    """The images whose unit has a class that holding these out would take away whole."""
+    return np.isin(units, units[~np.isin(labels, labels[~held_out])])
