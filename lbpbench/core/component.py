@@ -7,7 +7,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_serializer
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    WrapValidator,
+    model_serializer,
+)
 
 from lbpbench.core import registry
 from lbpbench.core.code_digests import module_digest
@@ -18,6 +25,18 @@ Words = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 ]
 """The type of a parameter that takes a list of strings, or a single string in place of a list."""
+
+
+def number_or_auto(wanted: str) -> WrapValidator:
+    """Return a validator that gives one message for a value that is neither `auto` nor valid."""
+
+    def check(value: Any, validate: Any) -> Any:
+        try:
+            return validate(value)
+        except ValueError:
+            raise ValueError(f"write auto, or {wanted}, not {value!r}.") from None
+
+    return WrapValidator(check)
 
 
 # pydantic finishes building a class on first use. In some versions that step is not thread-safe.

@@ -1,12 +1,13 @@
 """Linear regression classification."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, field_validator
+from pydantic import Field, NonNegativeFloat
 
 from lbpbench.core.arrays import Array
+from lbpbench.core.component import number_or_auto
 from lbpbench.core.features import State
 from lbpbench.learners.base import CHOSEN, Examples
 from lbpbench.learners.vectors import VectorClassifier
@@ -20,17 +21,12 @@ class LinearRegression(VectorClassifier):
     """The class whose training vectors reconstruct the test vector best."""
 
     citation = "Naseem, Togneri and Bennamoun, IEEE TPAMI 32(11), 2010"
-    ridge: NonNegativeFloat | Literal["auto"] = Field(
-        "auto", description="auto: 0 unless a class nearly spans the features; then by validation"
+    ridge: Annotated[NonNegativeFloat | Literal["auto"], number_or_auto("a number from 0 up")] = (
+        Field(
+            "auto",
+            description="auto: 0 unless a class nearly spans the features; then by validation",
+        )
     )
-
-    @field_validator("ridge", mode="wrap")
-    @classmethod
-    def _number_or_auto(cls, value: Any, validate: Any) -> Any:
-        try:
-            return validate(value)
-        except ValueError:
-            raise ValueError(f"write auto, or a number from 0 up, not {value!r}.") from None
 
     def fit_vectors(self, vectors: Array, training: Examples) -> State:
         labels, state = training.row_labels, {}

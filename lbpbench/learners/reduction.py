@@ -10,6 +10,8 @@ import numpy as np
 from lbpbench.core.arrays import Array
 from lbpbench.core.features import VALUES_PER_BATCH
 
+ITERATIONS = 2  # of subspace iteration
+
 HELD_VALUES = 1 << 24
 """More values than this are processed in batches, and their reduction is kept in float32."""
 
@@ -66,40 +68,40 @@ class Reduction(NamedTuple):
     """A projection onto principal components."""
 
     mean: Array
-    axes: Array  # Shape (features, components).
+    axes: Array | None  # Shape (features, components). With None, the rows are only centred.
     length: int  # The number of features before any reduction.
 
     @classmethod
-    def of(cls, batches: RowBatches, dimensions: int, length: int | None = None) -> "Reduction":
+    def of(cls, batches: RowBatches, dimensions: int) -> "Reduction":
         """Find up to `dimensions` principal components of the rows."""
         if batches.is_single:
             mean = batches.whole.vectors.mean(axis=0, dtype=float)
-            _, axes = principal_axes(batches.whole.vectors - mean, dimensions)
+            _, axes = principal_axes(batches.whole.vectors - mean, dimensions, nearly_leading_axes)
         else:
             mean, scatter = _moments(batches)
-            _, axes = leading_axes(scatter, dimensions)
-        return cls(mean, axes, length or len(mean))
+            _, axes = nearly_leading_axes(scatter, dimensions)
+        return cls(mean, axes, len(mean))
+
+    def refitted_to(self, batches: RowBatches) -> "Reduction":
+        """Return a reduction to the span of some rows that this one has already reduced."""
+        if batches.rows <= batches.length + 1:
+            return Reduction.of(batches, batches.length)._replace(length=self.length)
+        total = sum(part.vectors.sum(axis=0, dtype=float) for part in batches)
+        return Reduction(np.asarray(total / batches.rows), None, self.length)
 
     def applied_to(self, batches: RowBatches) -> Rows:
         """Return the rows projected onto the components."""
-        width = self.axes.shape[1]
+        width = batches.length if self.axes is None else self.axes.shape[1]
         kind = np.float64 if batches.rows * width <= 2 * HELD_VALUES else np.float32
         vectors = np.empty((batches.rows, width), kind)
         images, weights, at = [], [], 0
         for part in batches:
-            vectors[at : at + len(part.vectors)] = (part.vectors - self.mean) @ self.axes
+            centred = part.vectors - self.mean
+            vectors[at : at + len(centred)] = centred if self.axes is None else centred @ self.axes
             images.append(part.images)
             weights.append(part.weights)
             at += len(part.vectors)
         return Rows(vectors, np.concatenate(images), np.concatenate(weights))
-
-
-def principal_axes(centred: Array, count: int) -> tuple[Array, Array]:
-    """Return the leading axes' sums of squares and the axes, using the smaller Gram matrix."""
-    if len(centred) >= centred.shape[1]:
-        return leading_axes(centred.T @ centred, count)
-    powers, vectors = leading_axes(centred @ centred.T, count)
-    return powers, centred.T @ (vectors / np.sqrt(powers))
 
 
 def leading_axes(gram: Array, count: int) -> tuple[Array, Array]:
@@ -107,6 +109,30 @@ def leading_axes(gram: Array, count: int) -> tuple[Array, Array]:
     powers, vectors = np.linalg.eigh(gram)
     kept = np.flatnonzero(powers > max(powers.max(initial=0) * 1e-10, 1e-24))[-count:]
     return powers[kept], vectors[:, kept]
+
+
+def nearly_leading_axes(gram: Array, count: int) -> tuple[Array, Array]:
+    """Approximate `leading_axes` of a large matrix by subspace iteration (Halko et al. 2011).
+
+    The last axes may be mixed with ones that are nearly as strong. The start is seeded.
+    """
+    if len(gram) <= 3 * count:
+        return leading_axes(gram, count)
+    basis = np.random.RandomState(0).standard_normal((len(gram), count))
+    for _ in range(ITERATIONS):
+        basis = np.linalg.qr(gram @ basis).Q
+    powers, vectors = leading_axes(basis.T @ gram @ basis, count)
+    return powers, basis @ vectors
+
+
+def principal_axes(
+    centred: Array, count: int, solve: Callable[[Array, int], tuple[Array, Array]] = leading_axes
+) -> tuple[Array, Array]:
+    """Return the leading axes' sums of squares and the axes, using the smaller Gram matrix."""
+    if len(centred) >= centred.shape[1]:
+        return solve(centred.T @ centred, count)
+    powers, vectors = solve(centred @ centred.T, count)
+    return powers, centred.T @ (vectors / np.sqrt(powers))
 
 
 def _moments(batches: RowBatches) -> tuple[Array, Array]:

@@ -1,11 +1,13 @@
 """The nearest class subspace. docs/recipe.md gives the reason for each step."""
 
 from collections.abc import Sequence
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
 from lbpbench.core.arrays import Array
+from lbpbench.core.component import number_or_auto
 from lbpbench.core.dataset import Split
 from lbpbench.core.features import VALUES_PER_BATCH, State
 from lbpbench.core.predictions import Predictions
@@ -16,12 +18,23 @@ from lbpbench.learners.vectors import (
     VectorScorer,
     as_vectors,
     direction_gains,
+    half_precision,
     unit_length,
 )
 
-RIDGE = 0.0015  # The ridge for each training vector of a class.
+RIDGES = 0.0015 * np.geomspace(1, 1e4, 1000).reshape(40, 25)
+"""The ridges to try for each training vector of a class, in rising order and in rows of 25."""
+
+USUAL_DIMENSIONS, FEWEST_DIMENSIONS, DIMENSIONS_PER_CLASS = 400, 200, 8
+FAINT = 0.1  # A class drops a direction that counts less than this share of its strongest.
 WIDEST = 0.3  # The share of the dimensions that a class may span.
 TIER = 1.5  # Classes whose sizes are within this ratio are fitted equally wide.
+
+Dimensions = Annotated[
+    Annotated[int, Field(ge=1, le=5000)] | Literal["auto"],
+    number_or_auto("a whole number from 1 to 5,000"),
+]
+DIMENSIONS_HELP = "Principal components kept. auto: eight for each class, from 200 to 400"
 
 
 class WhitenedSubspace(VectorScorer):
@@ -29,7 +42,7 @@ class WhitenedSubspace(VectorScorer):
 
     scores_reveal_novelty = True
     transform: Transform = Field("sqrt", description="sqrt: square roots, then unit length")
-    dimensions: int = Field(400, ge=1, le=5000, description="Principal components kept")
+    dimensions: Dimensions = Field(USUAL_DIMENSIONS, description=DIMENSIONS_HELP)
     shrinkage: PositiveFloat = Field(0.7, description="The higher, the less whitening")
 
     @property
@@ -49,17 +62,16 @@ class WhitenedSubspace(VectorScorer):
             return Rows(as_vectors(part, self.transform, gains), owners, np.ones(len(owners)))
 
         everyone = np.arange(len(training.labels))
-        reduced = self.reduce(
-            RowBatches(rows, everyone, int(features.views.sum()), features.length)
-        )
+        batches = RowBatches(rows, everyone, int(features.views.sum()), features.length)
+        reduced = self.reduce(batches, training.class_count)
         scores = self.fold_scores(*reduced, training.labels, folds)
         state = {"gains": gains} | self.subspaces(*reduced, training.labels)
         return state, held_out_from_scores(folds, scores)
 
     def compact(self, state: State) -> State:
-        """Convert the large arrays to float32, which halves a model's size and its time."""
+        """Round the large arrays to half precision, which quarters a model's size."""
         large = [name for name in state if name.endswith(("projection", "directions", "kept"))]
-        return state | {name: state[name].astype(np.float32) for name in large}
+        return state | {name: half_precision(state[name]) for name in large}
 
     def score_vectors(self, state: State, vectors: Array) -> Array:
         """Return minus the logarithm of each class's residual.
@@ -71,9 +83,18 @@ class WhitenedSubspace(VectorScorer):
         runs = (vectors[k : k + step] for k in range(0, len(vectors), step))
         return np.concatenate([_scores(state, run) for run in runs])
 
-    def reduce(self, batches: RowBatches, length: int | None = None) -> tuple[Reduction, Rows]:
-        """Return the rows' principal components, and the rows projected onto them."""
-        reduction = Reduction.of(batches, self.dimensions, length)
+    def reduce(
+        self, batches: RowBatches, classes: int, is_minor: bool = False
+    ) -> tuple[Reduction, Rows]:
+        """Return the rows' principal components, and the rows projected onto them.
+
+        Under `dimensions: auto`, minor features get half as many components.
+        """
+        count = self.dimensions
+        if count == "auto":
+            count = min(max(DIMENSIONS_PER_CLASS * classes, FEWEST_DIMENSIONS), USUAL_DIMENSIONS)
+            count = count // 2 if is_minor else count
+        reduction = Reduction.of(batches, count)
         return reduction, reduction.applied_to(batches)
 
     def fold_scores(
@@ -85,29 +106,33 @@ class WhitenedSubspace(VectorScorer):
             others = rows.in_batches(np.flatnonzero(np.isin(rows.images, fold.train)))
             held = rows.take(np.isin(rows.images, fold.test))
             # With few images the axes span the held ones too, as they never would a test image.
-            state = self.subspaces(*self.reduce(others, reduction.length), labels)
+            own = reduction.refitted_to(others)
+            state = self.subspaces(own, own.applied_to(others), labels)
             scores.append(held.per_image(self.score_vectors(state, held.vectors)))
         return scores
 
     def subspaces(self, reduction: Reduction, rows: Rows, image_labels: Array) -> State:
         """Fit the whitening and each class's subspace to the output of `reduce`."""
-        (mean, axes, length), labels = reduction, image_labels[rows.images]
+        labels, width = image_labels[rows.images], rows.vectors.shape[1]
         members = [np.flatnonzero(labels == k) for k in range(int(labels.max()) + 1)]
         within = sum(_scatter_in_class(rows.in_batches(own)) for own in members)
-        variances, turn = np.linalg.eigh(within)
-        typical = variances.sum() / min(self.dimensions, length) or 1
-        whitening = turn / np.sqrt(np.maximum(variances, 0) / typical + self.shrinkage)
+        most = USUAL_DIMENSIONS if self.dimensions == "auto" else self.dimensions
+        typical = np.trace(within) / min(reduction.length, most) or 1
+        shrunk = within / typical + self.shrinkage * np.eye(width)
+        whitening = np.linalg.inv(np.linalg.cholesky(shrunk)).T
         everything = rows.in_batches(np.arange(len(labels)))
         energy = sum(np.sum((part.vectors @ whitening) ** 2) for part in everything)
         whitening /= np.sqrt(energy / len(labels)) or 1
         spans = [_span(rows.in_batches(own), whitening) for own in members]
-        widths, tiers = _tiers(np.minimum(list(map(len, members)), max(WIDEST * len(variances), 1)))
+        widths, tiers = _tiers(np.minimum(list(map(len, members)), max(WIDEST * width, 1)))
+        fits = (_without_faint(directions, _kept(powers, widths)) for powers, directions in spans)
+        directions, kept = zip(*fits, strict=True)
         return {
-            "mean": mean,
-            "projection": axes @ whitening,
-            "directions": np.concatenate([directions for _, directions in spans]),
-            "starts": np.cumsum([0] + [len(powers) for powers, _ in spans[:-1]]),
-            "kept": np.hstack([_kept(powers, widths) for powers, _ in spans]),
+            "mean": reduction.mean,
+            "projection": whitening if reduction.axes is None else reduction.axes @ whitening,
+            "directions": np.concatenate(directions),
+            "starts": np.cumsum([0, *map(len, directions[:-1])]),
+            "kept": np.hstack(kept),
             "tiers": tiers,
         }
 
@@ -120,7 +145,8 @@ def held_out_from_scores(folds: Sequence[Split], scores: Sequence[Array]) -> Hel
 def _scores(state: State, vectors: Array) -> Array:
     centred = (vectors - state["mean"]).astype(state["projection"].dtype, copy=False)
     embedded = _embedded(centred @ state["projection"])
-    squares, tiers = (embedded @ state["directions"].T) ** 2, state["tiers"]
+    squares, tiers = embedded @ state["directions"].T, state["tiers"]
+    np.square(squares, out=squares)
     by_tier = (np.add.reduceat(squares * kept, state["starts"], axis=1) for kept in state["kept"])
     scores, *narrower = (-np.log(np.maximum(1 - removed, 1e-12)) / 2 for removed in by_tier)
     for tier, own in enumerate(narrower, 1):
@@ -174,6 +200,18 @@ def _kept(powers: Array, widths: Array) -> Array:
 
     The ridge rises until the fit spans no more effective dimensions than the width.
     """
-    ridges = RIDGE * np.geomspace(1, 1e4, 1000)[:, None]
-    removed = 1 - (ridges / (powers + ridges)) ** 2
-    return np.asarray(removed[np.argmax(removed.sum(axis=1) <= widths[:, None], axis=1)])
+
+    def removed(ridges: Array) -> Array:
+        return np.asarray(1 - (ridges[..., None] / (powers + ridges[..., None])) ** 2)
+
+    # The effective dimensions fall as the ridge rises, so a coarse search tells where to look.
+    is_narrow = removed(RIDGES[:, -1]).sum(axis=1) <= widths[:, None]
+    near = removed(RIDGES[is_narrow.argmax(axis=1)])
+    firsts = np.argmax(near.sum(axis=2) <= widths[:, None], axis=1)
+    return np.asarray(near[np.arange(len(widths)), firsts])
+
+
+def _without_faint(directions: Array, kept: Array) -> tuple[Array, Array]:
+    """Drop the directions that hardly change a residual, which saves a model's size and time."""
+    counts = kept.max(axis=0) >= FAINT * kept.max()
+    return directions[counts], kept[:, counts]

@@ -15,7 +15,7 @@ from lbpbench.core.features import Features
 from lbpbench.learners.base import Examples
 from lbpbench.learners.novelty import lower_quantile
 from lbpbench.learners.reduction import principal_axes
-from lbpbench.learners.vectors import floored_square_roots, views_side_by_side
+from lbpbench.learners.vectors import floored_square_roots, half_precision, views_side_by_side
 from lbpbench.splits.validation import every_nth_by_class
 
 VIEWS, COMPONENTS = 2, 40
@@ -38,10 +38,10 @@ class _References(NamedTuple):
         views = min(VIEWS, int(features.views.max()))
         vectors = _vectors(features, _even_sample(images, labels, FITTED_IMAGES), views)
         mean = vectors.mean(axis=0)
-        _, axes = principal_axes(vectors - mean, min(COMPONENTS, len(vectors) // 2))
+        axes = half_precision(principal_axes(vectors - mean, min(COMPONENTS, len(vectors) // 2))[1])
         runs = _runs(_even_sample(images, labels, KEPT_IMAGES))
         points = np.concatenate([(_vectors(features, run, views) - mean) @ axes for run in runs])
-        return cls._make(each.astype(np.float32) for each in (mean, axes, points))
+        return cls(mean.astype(np.float32), axes, points.astype(np.float32))
 
     def closeness(self, features: Features, images: Array) -> Array:
         """Return minus the logarithm of each image's distance to the nearest point."""

@@ -51,6 +51,8 @@ def _histograms(parts: list[Scale], transform: Transform) -> Array:
 
 def square_roots(rows: Array) -> Array:
     """Replace each value by its signed square root, and scale each row to unit length, in place."""
+    if rows.min(initial=0) >= 0:
+        return unit_length(np.sqrt(rows, out=rows))
     negative = rows < 0
     np.sqrt(np.abs(rows, out=rows), out=rows)
     return unit_length(np.negative(rows, out=rows, where=negative))
@@ -74,6 +76,15 @@ def unit_length(rows: Array) -> Array:
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     rows /= np.where(lengths > 0, lengths, 1)[:, None]
     return rows
+
+
+def half_precision(values: Array) -> Array:
+    """Round an array to float16, as a model's file can then store it, and return it in float32.
+
+    An array whose size lies outside the range that float16 resolves keeps float32's precision.
+    """
+    is_in_range = 1e-2 < abs(values).max(initial=0) < 1e4
+    return values.astype(np.float16 if is_in_range else np.float32).astype(np.float32)
 
 
 def fit_standardisation(vectors: Array) -> State:

@@ -12,7 +12,12 @@ from lbpbench.core.features import Block, Features, State, select_prefix, with_p
 from lbpbench.learners.base import CHOSEN, Examples, HeldOut
 from lbpbench.learners.cue_weights import allowed_cues, cue_weights
 from lbpbench.learners.reduction import Reduction, RowBatches, Rows
-from lbpbench.learners.subspace import WhitenedSubspace, held_out_from_scores
+from lbpbench.learners.subspace import (
+    DIMENSIONS_HELP,
+    Dimensions,
+    WhitenedSubspace,
+    held_out_from_scores,
+)
 from lbpbench.learners.vectors import BIN_FLOOR, square_roots
 from lbpbench.splits.validation import contiguous_folds
 
@@ -26,6 +31,9 @@ class WeighedCues(WhitenedSubspace):
 
     libraries = {"scipy.optimize": "scipy"}
 
+    dimensions: Dimensions = Field(
+        "auto", description=f"{DIMENSIONS_HELP}, and half as many for each cue but the first"
+    )
     without: Words = Field((), description="Cues that may not decide, such as brightness")
 
     def fit_and_validate(self, training: Examples, folds: Sequence[Split]) -> tuple[State, HeldOut]:
@@ -38,7 +46,7 @@ class WeighedCues(WhitenedSubspace):
             if sample is training:
                 rows = reduction.applied_to(self._parts(features, cue))
             else:
-                reduction, rows = self.reduce(self._parts(features, cue))
+                reduction, rows = self._reduce_cue(self._parts(features, cue), training, cues, cue)
             fitted = self.subspaces(reduction, rows, labels) | {"weight": np.array(weight)}
             state |= with_prefix(cue, fitted)
             if len(cues) > 1:
@@ -64,7 +72,7 @@ class WeighedCues(WhitenedSubspace):
             described = self._parts(features, cue)
             if reductions and not _varies(described):
                 continue  # Colour does not vary in grey images, for example.
-            reductions[cue], rows = self.reduce(described)
+            reductions[cue], rows = self._reduce_cue(described, training, cues, cue)
             if len(cues) == 1 or len(np.unique(held)) < 2:
                 first_suffices, direct = True, set()  # Nothing can be validated.
                 continue
@@ -79,6 +87,13 @@ class WeighedCues(WhitenedSubspace):
         return [
             (cue, reduction, weight, share) for cue, reduction, weight, share in found if weight
         ]
+
+    def _reduce_cue(
+        self, batches: RowBatches, training: Examples, cues: list[str], cue: str
+    ) -> tuple[Reduction, Rows]:
+        """Reduce one cue's rows. A cue is minor unless it is the first of all, or of a member."""
+        is_lead = any(b.role.is_lead for b in training.features.of_cue(cue).blocks.values())
+        return self.reduce(batches, training.class_count, cue != cues[0] and not is_lead)
 
     def score(self, state: State, features: Features) -> Array:
         total = np.zeros(())

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from lbpbench.core.arrays import Array
 from lbpbench.core.features import State
 from lbpbench.core.files import MODEL_START, atomic_write
 from lbpbench.errors import UserError
@@ -16,17 +17,14 @@ from lbpbench.errors import UserError
 FORMAT = 2
 ALIGNMENT = 64  # Each array starts at a multiple of this many bytes.
 TYPES = {"b": "|b1", "i": "<i8", "u": "<i8", "f": "<f8"}
-SINGLE = "<f4"
+SINGLE, HALF = "<f4", "<f2"
 MAX_HEADER = 16 << 20
 DAMAGED = "is cut short or altered, or is no model. Copy it again, or train again."
 
 
 def write(path: Path, header: dict[str, Any], state: State) -> None:
     """Write the header and the arrays in the current format."""
-    arrays = {
-        name: array.astype(SINGLE if array.dtype == np.float32 else TYPES[array.dtype.kind], "C")
-        for name, array in state.items()
-    }
+    arrays = {name: array.astype(_stored_type(array), "C") for name, array in state.items()}
     listing = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
     start = b"%s%d\n%s\n" % (MODEL_START, FORMAT, json.dumps(header | {"arrays": listing}).encode())
     checksum = hashlib.sha256()
@@ -38,10 +36,18 @@ def write(path: Path, header: dict[str, Any], state: State) -> None:
         file.write(checksum.digest())
 
 
+def _stored_type(array: Array) -> str:
+    """Return the type in which a file holds an array without any loss."""
+    if array.dtype != np.float32:
+        return TYPES[array.dtype.kind]
+    with np.errstate(over="ignore"):
+        return HALF if np.array_equal(array.astype(HALF), array) else SINGLE
+
+
 def read(path: Path) -> tuple[int, dict[str, Any], State]:
     """Return the format, the header and the arrays.
 
-    The arrays are views of the file's bytes, so none can be larger than the file.
+    No array can hold more numbers than the file does.
     """
     try:
         with path.open("rb") as file:
@@ -58,11 +64,12 @@ def read(path: Path) -> tuple[int, dict[str, Any], State]:
         raise UserError(DAMAGED)
     header, state, end = json.loads(line), State(), first.end() + len(line)
     for name, (kind, shape) in header.pop("arrays").items():
-        if kind not in (*TYPES.values(), SINGLE) or min(shape, default=0) < 0:
+        if kind not in (*TYPES.values(), SINGLE, HALF) or min(shape, default=0) < 0:
             raise UserError(DAMAGED)
         start = end + -end % ALIGNMENT
         end = start + math.prod(shape) * np.dtype(kind).itemsize
         if end > len(content) - 32:
             raise UserError(f"claims more numbers than it holds: {shape} for '{name}'.")
-        state[name] = content[start:end].view(kind).reshape(shape)
+        array = content[start:end].view(kind).reshape(shape)
+        state[name] = array.astype(np.float32) if kind == HALF else array
     return int(first[1]), header, state
