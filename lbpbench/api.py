@@ -375,10 +375,11 @@ def _fixed_descriptor(name: str, parameters: dict[str, Any]) -> Descriptor:
             f"The descriptor must be given by its name, not as {name!r:.60}. Name your own with "
             'lbpbench.register("mine"), and give its parameters as keywords.'
         )
-    if registry.plugin_entries():
+    if plugins := registry.plugin_versions():
         refresh_fingerprints(only_if_redefined=True)
+        plugins = registry.plugin_versions()
     settings = json.dumps({"name": name} | parameters, default=_listed)
-    descriptor = _built(settings, registry.plugin_versions())
+    descriptor = _built(settings, plugins)
     if descriptor.learns:
         raise UserError(f"{name} learns from training images: fit a DescriptorTransformer.")
     return descriptor

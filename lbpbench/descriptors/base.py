@@ -1,7 +1,7 @@
 """The base class of descriptors, which turn an image into features."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -85,6 +85,10 @@ class Descriptor(Component):
 
     def _role_of(self, block: str) -> Role:
         return Role(sees_colour=Trait.COLOUR not in self.ignored_traits)
+
+    def restricted_to(self, cues: Set[str]) -> "Descriptor":
+        """Return a quicker descriptor that gives the same first cue and these cues, or this one."""
+        return self
 
     def code_maps(self, work: SharedWork, state: State) -> Iterator[CodeMap]:
         """Yield the per-pixel codes that the features count, if there are any."""

@@ -53,6 +53,11 @@ class Cue(Descriptor):
         """The names of the blocks that `describe` returns."""
         return [self.cue]
 
+    @property
+    def pyramid_settings(self) -> tuple[int, int]:
+        """The most views, and the regions along a side for which each view must have room."""
+        return 1, 1
+
     def _role_of(self, block: str) -> Role:
         return super()._role_of(block)._replace(cue=self.cue)
 
@@ -71,8 +76,12 @@ class TextureCue(Cue, MultiviewPattern):
     def block_names(self) -> list[str]:
         return [block_name(name, k) for name in CHANNELS[self.channels] for k in range(len(RADII))]
 
+    @property
+    def pyramid_settings(self) -> tuple[int, int]:
+        return self.views, max(self.regions)
+
     def _pyramid(self, work: SharedWork, channel: Channel) -> Iterable[Channel]:
-        return _shared_pyramid(work, channel, self.views, max(self.regions))
+        return _shared_pyramid(work, channel, *self.pyramid_settings)
 
     def _thinning(self, view: Channel) -> int:
         return _row_step(view, TEXTURE_PIXELS)
@@ -113,9 +122,13 @@ class _PyramidCue(Cue):
     @abstractmethod
     def _block(self, work: SharedWork, views: list[Channel]) -> Block: ...
 
+    @property
+    def pyramid_settings(self) -> tuple[int, int]:
+        return self.views, self.min_side - side_for_regions(0)
+
     def describe(self, work: SharedWork, state: State) -> Blocks:
         grey = work.channels("grey")["grey"]
-        views = _shared_pyramid(work, grey, self.views, self.min_side - side_for_regions(0))
+        views = _shared_pyramid(work, grey, *self.pyramid_settings)
         return {self.cue: self._block(work, views)}
 
 

@@ -1,6 +1,7 @@
 """The default descriptor for finding defects. docs/anomaly.md lists its features."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from lbpbench.descriptors.capabilities import CellDescriptor
 from lbpbench.descriptors.local_texture import halved
 from lbpbench.descriptors.shared import SharedWork
 from lbpbench.images.colour import grey
-from lbpbench.images.filters import correlated
+from lbpbench.images.filters import correlated, mirrored
 from lbpbench.images.image import Image
 from lbpbench.images.masks import eroded
 from lbpbench.images.tiles import Box
@@ -158,7 +159,7 @@ def _lines_and_edges(smooth: Array, octave: int) -> Iterator[Response]:
     if octave >= LINE_OCTAVES:
         return
     reach = int(ALONG.max())
-    padded = np.pad(smooth, reach + 2, "symmetric")
+    padded = mirrored(smooth, reach + 2, reach + 2)
 
     def moved(rows: int, columns: int) -> Array:
         return padded[2 + rows :, 2 + columns :][: len(padded) - 4, : padded.shape[1] - 4]
@@ -167,15 +168,23 @@ def _lines_and_edges(smooth: Array, octave: int) -> Iterator[Response]:
         ridges = 2 * moved(0, 0) - moved(2 * down, 2 * right) - moved(-2 * down, -2 * right)
         steps = moved(down, right) - moved(-down, -right)
         for slope in SLOPES:
-            across = np.rint(ALONG * slope).astype(int)
-            taps = reach + np.column_stack([across, ALONG] if down else [ALONG, -across])
+            taps = _line_taps(slope, is_flat=bool(down))
             yield ridges, taps
             if octave < EDGE_OCTAVES and slope in (-1, 0):
                 yield steps, taps
 
 
+@cache
+def _line_taps(slope: float, is_flat: bool) -> Array:
+    """Return the (row, column) of each sample of a line, from the corner of the square round it."""
+    across = np.rint(ALONG * slope).astype(int)
+    return np.asarray(
+        ALONG.max() + np.column_stack([across, ALONG] if is_flat else [ALONG, -across])
+    )
+
+
 def _second_differences(level: Array) -> Iterator[Array]:
-    padded, (rows, columns) = np.pad(level, 1, "symmetric"), level.shape
+    padded, (rows, columns) = mirrored(level, 1, 1), level.shape
     for y, x in (0, 1), (1, 1), (1, 0), (1, -1):
         ahead, behind = (padded[1 + s * y :, 1 + s * x :][:rows, :columns] for s in (1, -1))
         yield ahead + behind - 2 * level

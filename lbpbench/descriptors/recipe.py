@@ -1,6 +1,6 @@
 """The default descriptor, which cleans an image and describes it by a list of cues."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -109,6 +109,17 @@ class TextureCues(CleaningDescriptor, HistogramDescriptor):
                 is_built_in = name in DEFAULT_CUES
                 blocks[_block_name(name, key)] = block if is_built_in else as_member(block, name)
         return replace(features, blocks=blocks)
+
+    def restricted_to(self, cues: Set[str]) -> Descriptor:
+        """Leave out unused cues, unless that might change the number of an image's views."""
+        named = self._named_cues.items()
+        own = [cue for name, cue in named if name in DEFAULT_CUES and isinstance(cue, Cue)]
+        if len(own) < len(self.cues) or not own[0].has_views:
+            return self
+        if len({cue.pyramid_settings for cue in own if cue.has_views}) > 1:
+            return self
+        kept = [own[0], *(cue for cue in own[1:] if cue.cue in cues)]
+        return Descriptor.build(self.spec | {"cues": kept})
 
     def clean(self, work: SharedWork) -> Cleaned:
         def grey() -> Channel:

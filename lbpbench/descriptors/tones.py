@@ -25,8 +25,6 @@ def brightness(view: Channel, white: float) -> dict[str, Array]:
 
 def _colour_ratios(image: Image, shape: tuple[int, int]) -> list[Array]:
     """Return the log ratios of red to green and of blue to both, which exposure hardly affects."""
-    if not image.is_colour:
-        return [np.zeros(shape), np.zeros(shape)]
     reduced = (resample(image.pixels[:, :, k].astype(np.float32), shape) for k in range(3))
     floor = image.white / 50  # keeps the noise in black from counting as colour
     red, green, blue = (np.log(np.maximum(channel, 0) + floor) for channel in reduced)
@@ -39,7 +37,9 @@ def chromaticity(image: Image, view: Channel) -> Array:
     The image is first resampled to the size of `view`, whose mask selects the pixels. The bins are
     finer near grey.
     """
-    ratios = (_sample(ratio, view.mask) for ratio in _colour_ratios(image, view.shape))
+    ratios = [np.zeros(1), np.zeros(1)]
+    if image.is_colour:
+        ratios = [_sample(ratio, view.mask) for ratio in _colour_ratios(image, view.shape)]
     return _soft_histogram([np.arcsinh(4 * ratio) for ratio in ratios], -2.8, 2.8, 29)
 
 

@@ -15,6 +15,8 @@ from lbpbench.images.image import STRIP, Image
 TIE = 1e-7
 """Two values tie if they differ by less than this fraction of the channel's range."""
 
+INTEGERS = np.dtype(np.uint8), np.dtype(np.uint16)
+
 
 def padded(size: int) -> Array:
     """Return a flat float32 array of `size` uninitialised elements, followed by zero padding.
@@ -59,14 +61,15 @@ class Channel:
     @classmethod
     def of(cls, image: Image, convert: colour.Conversion = colour.grey) -> "Channel":
         """Extract the channel that `convert` computes from an image. The default is grey."""
+        if convert is colour.grey and image.pixels.ndim == 2 and image.pixels.dtype in INTEGERS:
+            return cls._of_integers(image)
         white = 1 if convert is colour.grey else image.white
 
         def converted(rows: Array) -> Array:
             with np.errstate(all="ignore"):
                 return colour.as_kernel_input(convert(rows, white))
 
-        is_grey = convert is colour.grey and image.pixels.ndim == 2
-        strips = [image.pixels] if is_grey and image.pixels.dtype == np.uint8 else image.strips()
+        strips = image.strips()
         # To save memory, a large photo is converted twice instead of being kept in float64.
         cached = list(map(converted, strips)) if len(strips) <= 16 else None
         low, high = bounds_of(cached or map(converted, strips))
@@ -75,6 +78,15 @@ class Channel:
         for strip in cached or map(converted, strips):
             kernels.filters.rescale(strip, middle, 1 / span, pixels[start:])
             start += len(strip)
+        return cls(pixels, image.shape, middle, span, image.mask)
+
+    @classmethod
+    def _of_integers(cls, image: Image) -> "Channel":
+        levels, bounds = image.pixels.ravel(), np.empty(2)
+        kernels.filters.integer_bounds(levels, bounds)
+        low, high = bounds.tolist()
+        middle, span, pixels = (low + high) / 2, (high - low) or 1.0, padded(len(levels))
+        kernels.filters.rescale_integers(levels, middle, span, pixels)
         return cls(pixels, image.shape, middle, span, image.mask)
 
     def with_pixels(self, array: Array, mask: Array | None) -> "Channel":

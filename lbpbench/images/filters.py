@@ -1,7 +1,7 @@
 """Image filters whose rounding is the same on every CPU."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ WIDEST_UNROLLED = 11  # an unrolled median is five times faster, but wider ones 
 def median(channel: Channel, width: int) -> Channel:
     """Apply a `width` x `width` median filter, mirroring the edges with the edge pixel repeated."""
     half, rows = width // 2, channel.shape[0]
-    down, across = (np.pad(np.arange(n), half, "symmetric") for n in channel.shape)
+    down, across = (_mirrored_places(length, half) for length in channel.shape)
     out = padded(channel.size)
     medians = out[: channel.size].reshape(channel.shape)
     for top in range(0, rows, channel.strip_rows):
@@ -52,12 +52,29 @@ def correlated(image: Array, down: Array, across: Array, edges: Any = "edge") ->
     ndarray of float32, shape (rows, columns)
         The filtered image.
     """
-    extended = np.pad(image, [(len(taps) // 2,) * 2 for taps in (down, across)], edges)
+    rows, columns = len(down) // 2, len(across) // 2
+    if edges == "symmetric":
+        extended = mirrored(image, rows, columns)
+    else:
+        extended = np.pad(image, [(rows, rows), (columns, columns)], edges)
     line = np.empty(extended.shape[1], np.float32)
     out = np.empty(image.shape, np.float32)
     down, across = down.astype(np.float32), across.astype(np.float32)
     kernels.filters.correlate(np.ascontiguousarray(extended), down, across, line, out)
     return out
+
+
+def mirrored(image: Array, rows: int, columns: int) -> Array:
+    """Extend each side as `numpy.pad` does in its symmetric mode, which is slow on small images."""
+    out = np.empty((len(image) + 2 * rows, image.shape[1] + 2 * columns), image.dtype)
+    places = _mirrored_places(len(image), rows), _mirrored_places(image.shape[1], columns)
+    kernels.filters.extend(np.ascontiguousarray(image), *places, out)
+    return out
+
+
+@lru_cache(maxsize=128)
+def _mirrored_places(length: int, border: int) -> Array:
+    return np.pad(np.arange(length), border, "symmetric")
 
 
 def box_mean(image: Array, width: int) -> Array:

@@ -45,7 +45,8 @@ class _Loop:
     """
 
     def __init__(self, program: Program, function: ir.Function) -> None:
-        self.program, self.b = program, Builder(function.append_basic_block())
+        self.program = program
+        self.b = Builder(function.append_basic_block(), machine.has_mask_registers())
         self.values: dict[int, Any] = {}
         words, self.numbers, self.weights = function.args
         self._words = (self.b.load(self.b.gep(words, [LONG(k)]), align=1) for k in count())
@@ -114,6 +115,8 @@ class _Loop:
                 values[k] = b.load(b.at(starts[detail[:2]], b.add(x, LONG(detail[2]))), align=4)
             elif operation == "lookup":
                 values[k] = b.lookup(self.tables[detail], values[inputs[0]])
+            elif operation == "sub" and all(program.steps[i].operation == "pixel" for i in inputs):
+                values[k] = b.difference(*(values[i] for i in inputs))
             elif program.varies[k]:
                 values[k] = b.perform(operation, [values[i] for i in inputs], detail)
             for output in outputs_of_step.get(k, ()):

@@ -28,6 +28,27 @@ def rescale(grey: Array, middle: float, gain: float, out: Array) -> None:
 
 
 @kernel
+def rescale_integers(grey: Array, middle: float, span: float, out: Array) -> None:
+    """Write what `rescale` does with the gain 1 / `span`, for levels of up to 16 bits.
+
+    `middle` and `span` must be whole or half numbers. Only the division then rounds, even in
+    float32, which has twice the lanes.
+    """
+    centre, divisor = np.float32(middle), np.float32(span)
+    for i in range(len(grey)):
+        out[i] = (np.float32(grey[i]) - centre) / divisor
+
+
+@kernel
+def integer_bounds(grey: Array, out: Array) -> None:
+    """Write the lowest and the highest level to `out`."""
+    low = high = grey[0]
+    for i in range(len(grey)):
+        low, high = min(low, grey[i]), max(high, grey[i])
+    out[0], out[1] = low, high
+
+
+@kernel
 def median(padded: Array, width: int, network: Array, scratch: Array, out: Array) -> None:
     """Write the median of each `width` x `width` window of `padded` to `out`.
 
@@ -109,6 +130,19 @@ def impulse_gaps(image: Array, ends: Array, out: Array) -> None:
                             count, total = count + 1, total + image[v, u]
                 if alike <= 5 and count:
                     out[y, x] = abs(image[y, x] - total / count)
+
+
+@kernel
+def extend(image: Array, rows: Array, columns: Array, out: Array) -> None:
+    """Write ``image[rows][:, columns]``, where the middle of `columns` lists every column."""
+    width = image.shape[1]
+    border = (len(columns) - width) // 2
+    for y in range(len(out)):
+        source, row, middle = image[rows[y]], out[y], out[y, border:]
+        for x in range(width):
+            middle[x] = source[x]
+        for x in range(border):
+            row[x], middle[width + x] = source[columns[x]], source[columns[border + width + x]]
 
 
 @kernel

@@ -10,7 +10,8 @@ Each step of the graph has an operation, input steps and a constant called `deta
 | add, sub, mul, div, abs, sqrt, exp, log, arctan2, min, max, where | The same as in NumPy |
 | ge, gt, le, lt, and, or, xor, not | A bit. `and`, `or` and `xor` also work on whole codes |
 | zero | A code of `detail` bits that are all 0 |
-| set | The input code, with bit `detail` set if the input bit is true |
+| push | The input group of bits with one more, which will be bit `detail` of a code |
+| set | The input code, with a group of `detail[1]` bits set from bit `detail[0]` on |
 | flip | The input code with its `detail` bits inverted |
 | tally | The input count, plus 1 if the input bit is true |
 | wrap | The integer part of the input, modulo `detail` |
@@ -34,6 +35,7 @@ import numpy as np
 from lbpbench.core.arrays import Array
 
 MAX_STEPS = 20_000
+GROUP = 16  # the most bits that are pushed together
 GRADES = 5  # the number of bins that `graded` has for non-uniform codes
 _ERRORS = {"pixel": 0.5, "given": 0, "exp": 12, "log": 12, "arctan2": 12}
 
@@ -135,7 +137,7 @@ class Graph:
             case "zero":
                 return 1
             case "set":
-                return max(first, 2 << detail)
+                return max(first, 1 << sum(detail))
             case "flip":
                 return max(first, 1 << detail)
             case "and" | "or" | "xor":
@@ -226,7 +228,7 @@ class Program:
         self.images: list[Any] = []
         self.tables: list[Array] = []
         # Compute bit p of every code together, while point p is still in a register.
-        bits = [k for k in graph.needed_by(self._roots) if graph.steps[k].operation == "set"]
+        bits = [k for k in graph.needed_by(self._roots) if graph.steps[k].operation == "push"]
         order = list(
             graph.needed_by([*sorted(bits, key=lambda k: graph.steps[k].detail), *self._roots])
         )

@@ -10,7 +10,7 @@ from llvmlite import ir
 
 from lbpbench.kernels import WIDTH, elementary
 from lbpbench.kernels.elementary import each
-from lbpbench.kernels.graph import GRADES
+from lbpbench.kernels.graph import GRADES, GROUP
 
 FLOAT, DOUBLE = ir.FloatType(), ir.DoubleType()
 BYTE, WORD, LONG = ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -41,6 +41,14 @@ def array_fields(builder: Any, address: Any) -> list[Any]:
 class Builder(ir.IRBuilder):
     """An LLVM IR builder that can emit the operations of a graph."""
 
+    def __init__(self, block: Any, has_masks: bool) -> None:
+        super().__init__(block)
+        self.has_masks = has_masks  # Whether the CPU has mask registers, as with AVX-512.
+
+    def difference(self, pixel: Any, other: Any) -> Any:
+        """Emit ``pixel - other`` as a sum, which rounds alike and can read `pixel` from memory."""
+        return self.fadd(pixel, self.fsub(each(other, 0), other))
+
     def perform(self, operation: str, inputs: list[Any], detail: Any) -> Any:
         """Emit one operation of a graph on the given LLVM values, and return its result."""
         match operation:
@@ -70,9 +78,13 @@ class Builder(ir.IRBuilder):
                 return self.xor(inputs[0], each(inputs[0], (1 << detail) - 1))
             case "zero":
                 return lanes(WORD if detail <= 32 else LONG)(None)
+            case "push":
+                return self._pushed(inputs[0], inputs[1], detail % GROUP)
             case "set":
-                code, bit = inputs
-                return self.or_(code, self.select(bit, each(code, 1 << detail), each(code, 0)))
+                (code, group), (first, count) = inputs, detail
+                bits = group if self.has_masks else self.lshr(group, each(group, 32 - count))
+                bits = self._resized(bits, code.type.element.width)
+                return self.or_(code, self.shl(bits, each(code, first)))
             case "tally":
                 count, bit = inputs
                 return self.sub(count, self.sext(bit, count.type))  # a true bit extends to -1
@@ -136,6 +148,20 @@ class Builder(ir.IRBuilder):
         parts = (lanes(WORD, half)(list(range(k, k + half))) for k in (0, half))
         total = self.fadd(*(self.shuffle_vector(values, values, part) for part in parts))
         return self.fpext(total, lanes(DOUBLE, half))
+
+    def _pushed(self, group: Any, bit: Any, place: int) -> Any:
+        """Add a bit to a group, in what is a single instruction on this CPU.
+
+        Without mask registers, a true bit is a lane of ones. The rounded mean of that and a 16-bit
+        number is the number shifted right, with the bit on top. So the group fills from the top.
+        """
+        if self.has_masks:
+            return self.or_(group, self.select(bit, each(group, 1 << place), each(group, 0)))
+        halves, wide = lanes(ir.IntType(GROUP), 2 * WIDTH), lanes(WORD, 2 * WIDTH)
+        parts = group, self.sext(bit, group.type)
+        total = self.add(*(self.zext(self.bitcast(part, halves), wide) for part in parts))
+        mean = self.lshr(self.add(total, each(total, 1)), each(total, 1))
+        return self.bitcast(self.trunc(mean, halves), group.type)
 
     def _resized(self, codes: Any, bits: int) -> Any:
         """Convert codes to integers of this many bits. More narrow lanes fit in one register."""

@@ -63,6 +63,11 @@ def target() -> Any:
     return triple.create_target_machine(name, features, opt=2, codemodel="jitdefault", jit=True)
 
 
+def has_mask_registers() -> bool:
+    """Say whether this CPU keeps the results of comparisons in registers of their own."""
+    return "+avx512f" in _cpu()[1].split(",")
+
+
 def parsed(text: str) -> Any:
     """Parse and verify LLVM assembly, and return it as a module for this platform."""
     module = binding.parse_assembly(text, _context())

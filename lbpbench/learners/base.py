@@ -155,6 +155,10 @@ class Learner(ABC):
         chosen = (name for name in state if name.startswith(CHOSEN))
         return {name.removeprefix(CHOSEN): state[name].item() for name in chosen}
 
+    def used_cues(self, state: State) -> set[str] | None:
+        """Return the cues that `predict` reads beside the first, or None if it may read any."""
+        return None
+
     def shortfalls(self, state: State, descriptor_name: str) -> Iterator[str]:
         """Yield a sentence for the user about anything that the fit was unable to provide."""
         return iter(())

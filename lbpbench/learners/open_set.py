@@ -110,6 +110,11 @@ class OpenSetClassifier(LearnerWrapper):
     def choices(self, state: State) -> dict[str, Any]:
         return super().choices(state) | threshold_note(state)
 
+    def used_cues(self, state: State) -> set[str] | None:
+        if select_prefix("guard", state):
+            return None
+        return self.wrapped.used_cues(select_prefix("classifier", state))
+
     def held_out_accuracy(self, state: State) -> float | None:
         """Return the accuracy in percent on the images that the fit held out, if any."""
         return float(state["accuracy"][0]) if state["accuracy"].size else None

@@ -105,6 +105,9 @@ class WeighedCues(WhitenedSubspace):
                 )
         return np.repeat(total, features.views, axis=0)
 
+    def used_cues(self, state: State) -> set[str]:
+        return {name.removesuffix(": weight") for name in state if name.endswith(": weight")}
+
     def used_blocks(self, state: State, features: Features) -> list[Block]:
         return [b for b in features.blocks.values() if select_prefix(b.role.cue, state)]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from lbpbench.core.dataset import name_with_tile
@@ -145,21 +145,33 @@ class FittedPipeline:
         if self.pipeline.learner.reads_windows:
             return self._predict_one_by_one(images)
         learner, usable, errors = self.pipeline.learner, [], dict[int, Exception]()
+        descriptor = self._needed_descriptor
         described = describe_each(
-            self.pipeline.descriptor, self.descriptor_state, images, learner.needs_exposures
+            descriptor, self.descriptor_state, images, learner.needs_exposures
         )
         for position, features in enumerate(described):
             try:
                 if isinstance(features, Exception):
                     raise features
-                if features.length != self.feature_count:
+                if descriptor is self.pipeline.descriptor and features.length != self.feature_count:
                     raise UserError(UNEQUAL_LENGTHS)
                 learner.check_features(features)
                 usable.append(features)
             except (UserError, MemoryError) as error:
                 errors[position] = error
-        found = [self.predict_features(Features.concatenate(usable))] if usable else []
+        found = (
+            [learner.predict(self.learner_state, Features.concatenate(usable))] if usable else []
+        )
         return Predictions.concatenate(found), errors
+
+    @cached_property
+    def _needed_descriptor(self) -> Descriptor:
+        """The descriptor without any cues that the learner gave no weight."""
+        descriptor, cues = (
+            self.pipeline.descriptor,
+            self.pipeline.learner.used_cues(self.learner_state),
+        )
+        return descriptor if cues is None else descriptor.restricted_to(cues)
 
     def _predict_one_by_one(
         self, images: Sequence[LazyImage]

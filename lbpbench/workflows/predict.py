@@ -124,10 +124,12 @@ def map_images(
     workspace: Workspace,
     probabilities: bool = False,
 ) -> Iterator[Sequence["Share | Finding"]]:
-    """Map each image, write its map to the folder, and yield its table rows."""
+    """Map each image, write its map to the folder, and yield its table rows.
+
+    The model must have passed `check_mapping`, as one from `obtain_model` has.
+    """
     from lbpbench.report.map_files import Finding, Share, write_defect_map, write_map
 
-    check_mapping(model, probabilities)
     each = workspace.part_mapper(
         [] if model.task.reads_windows else [model.fitted.pipeline.descriptor]
     )

@@ -7,7 +7,7 @@ from lbpbench.descriptors.rules.functions import where
 from lbpbench.descriptors.rules.points import Points
 from lbpbench.descriptors.rules.values import Bit, Index, Value, value
 from lbpbench.errors import UserError
-from lbpbench.kernels.graph import Graph
+from lbpbench.kernels.graph import GROUP, Graph
 
 MAX_BITS = 64
 
@@ -46,8 +46,11 @@ def code_of(graph: Graph, bits: Sequence[int], depth: int = 3) -> int:
             return graph.step("flip", *codes, detail=len(bits))
         return graph.step(operations.pop(), *codes)
     code = graph.step("zero", detail=len(bits))
-    for p, bit in enumerate(bits):
-        code = graph.step("set", code, bit, detail=p)
+    for first in range(0, len(bits), GROUP):
+        group, own = graph.step("zero", detail=GROUP), bits[first : first + GROUP]
+        for p, bit in enumerate(own, first):
+            group = graph.step("push", group, bit, detail=p)
+        code = graph.step("set", code, group, detail=(first, len(own)))
     return code
 
 
