@@ -94,13 +94,6 @@ class Descriptor(Component):
         """Yield the per-pixel codes that the features count, if there are any."""
         return iter(())
 
-    def check_image(self, work: SharedWork) -> None:
-        """Raise a `UserError` if the image could not be described."""
-        if self.learns:
-            self.take_sample(work)
-        else:
-            self.describe(work, {})
-
     @property
     def learns(self) -> bool:
         """Whether the features depend on something that is learnt from training images."""

@@ -40,9 +40,6 @@ class BatchDescriptor(Descriptor):
     def describe(self, work: SharedWork, state: State) -> Blocks:
         return self.describe_batch([self.preprocess(work)])[0]
 
-    def check_image(self, work: SharedWork) -> None:
-        self.preprocess(work)
-
 
 class LocalDescriptor(Descriptor):
     """A descriptor with window pooling, which also gives features at every place in an image."""
@@ -94,9 +91,6 @@ class PrecomputedDescriptor(FileBackedDescriptor):
 
     def describe(self, work: SharedWork, state: State) -> Blocks:
         raise MethodError(f"{self.name} cannot describe an image: it only looks up a dataset's.")
-
-    def check_image(self, work: SharedWork) -> None:
-        """Accept any image, since none is described."""
 
 
 class CleaningDescriptor(Descriptor):

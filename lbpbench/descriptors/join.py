@@ -108,10 +108,6 @@ class Join(CompositeDescriptor):
             for each in member.code_maps(work, select_prefix(name, state)):
                 yield each._replace(name=f"{name}, {each.name}")
 
-    def check_image(self, work: SharedWork) -> None:
-        for member in self.join:
-            member.check_image(work)
-
     @property
     def learns(self) -> bool:
         return any(member.learns for member in self.join)

@@ -41,9 +41,6 @@ class MaximumResponse(HistogramDescriptor):
     def learns(self) -> bool:
         return True
 
-    def check_image(self, work: SharedWork) -> None:
-        self._counted(work)
-
     def take_sample(self, work: SharedWork) -> Blocks:
         counted = self._counted(work)
         picks = np.sort(spread_indices(self.samples, counted.sum()))
@@ -114,18 +111,25 @@ def responses(image: Array) -> Array:
     from scipy import fft
 
     rows, columns = image.shape
-    shape = fft.next_fast_len(rows), fft.next_fast_len(columns, real=True)
-    spectrum = fft.rfft2(image, shape)
+    shape = fft.next_fast_len(rows), fft.next_fast_len(columns)
+    spectrum = fft.fft2(image, shape, norm="forward")
     product = np.empty_like(spectrum)
-    vectors = np.zeros((8, rows - 2 * BORDER, columns - 2 * BORDER))
+    # The real and the imaginary part of a transform hold the responses to two filters.
+    pairs = np.zeros((7, rows - 2 * BORDER, columns - 2 * BORDER), complex)
+    parts = pairs.view(float)
     for k, filter_spectrum in enumerate(_spectra(shape)):
         np.multiply(spectrum, filter_spectrum, out=product)
-        half_way = fft.ifft(product, axis=0, overwrite_x=True)[2 * BORDER : rows]
-        response = fft.irfft(half_way, shape[1])[:, 2 * BORDER : columns]
-        if k < 36:  # the strongest of six angles
-            np.maximum(vectors[k // 6], np.abs(response), out=vectors[k // 6])
+        half_way = fft.ifft(product, axis=1, norm="forward", overwrite_x=True)[
+            :, 2 * BORDER : columns
+        ]
+        both = fft.ifft(half_way, axis=0, norm="forward", overwrite_x=True)[2 * BORDER : rows].view(
+            float
+        )
+        if k < 18:  # the strongest of six angles
+            np.maximum(parts[k // 3], np.abs(both, out=both), out=parts[k // 3])
         else:
-            vectors[k - 30] = response
+            parts[6] = both
+    vectors = np.array([*np.maximum(pairs[:6].real, pairs[:6].imag), pairs[6].real, pairs[6].imag])
     length = np.maximum(np.sqrt(np.einsum("kyx,kyx->yx", vectors, vectors)), 1e-300)
     return np.asarray(vectors * (np.log1p(length / 0.03) / length), np.float32)
 
@@ -134,7 +138,7 @@ def responses(image: Array) -> Array:
 def _spectra(shape: tuple[int, int]) -> Array:
     from scipy import fft
 
-    return np.asarray(fft.rfft2(filter_bank(), shape))
+    return np.asarray(fft.fft2(filter_bank()[0::2] + 1j * filter_bank()[1::2], shape))
 
 
 @cache

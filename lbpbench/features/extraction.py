@@ -71,6 +71,15 @@ def extract(
     _fill([(job, everything) for job in describing.values()], samples, cache, workers)
 
 
+def extract_before_learning(
+    descriptors: Iterable[Descriptor], samples: Sequence[Sample], cache: Cache, workers: Workers
+) -> None:
+    """Cache each descriptor's features of all the samples, or what it samples if it learns."""
+    everything = {sample.input.key for sample in samples}
+    jobs = {job.key: job for job in map(Job, descriptors)}
+    _fill([(job, everything) for job in jobs.values()], samples, cache, workers)
+
+
 def _fill(
     wanted: list[tuple[Job, set[str]]], samples: Sequence[Sample], cache: Cache, workers: Workers
 ) -> None:

@@ -34,12 +34,12 @@ class Calibration(NamedTuple):
         candidates = CANDIDATE_LEADS / (np.median(leads) if len(leads) else 1)
         is_right, smoothing = logits.argmax(axis=1) == labels, 1 / (len(labels) + 2)
         tops = np.array([cls(c, smoothing).probabilities(logits).max(axis=1) for c in candidates])
-        weights = _softmax(np.log(np.where(is_right, tops, 1 - tops)).sum(axis=1))
+        weights = softmax(np.log(np.where(is_right, tops, 1 - tops)).sum(axis=1))
         return cls(float(np.exp(weights @ np.log(candidates))), smoothing)
 
     def probabilities(self, logits: Array) -> Array:
         """Return each class's probability, in an array of shape (images, classes)."""
-        shares = _softmax(self.inverse_temperature * logits)
+        shares = softmax(self.inverse_temperature * logits)
         return np.asarray((1 - self.smoothing) * shares + self.smoothing / logits.shape[1])
 
 
@@ -104,7 +104,7 @@ def threshold_note(state: State) -> dict[str, str]:
 def normal_probability_at(state: State, log_odds: float) -> float:
     """Return the probability of the normal classes for an image with these log odds of a defect."""
     smoothing = Calibration(*state["calibration"].tolist()).smoothing
-    share = _softmax(np.array([0, log_odds]))[0]
+    share = softmax(np.array([0, log_odds]))[0]
     return float((1 - smoothing) * share + smoothing * state["is normal"].mean())
 
 
@@ -146,7 +146,7 @@ def calibrate(state: State, predictions: Predictions) -> Predictions:
     return threshold.decide(found, is_normal) if threshold else found
 
 
-def _softmax(values: Array) -> Array:
-    from scipy.special import softmax  # A run whose results are all stored never needs SciPy.
-
-    return np.asarray(softmax(values, axis=-1))
+def softmax(values: Array) -> Array:
+    """Turn logits into shares along the last axis. SciPy has this too, but is slow to import."""
+    powers = np.exp(values - values.max(axis=-1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=-1, keepdims=True))

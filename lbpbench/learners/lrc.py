@@ -53,9 +53,10 @@ def _spans(vectors: Array, labels: Array) -> list[tuple[Array, Array]]:
     spans = []
     for label in range(int(labels.max()) + 1):
         members = vectors[labels == label]
-        _, values, directions = np.linalg.svd(members, full_matrices=False)
+        # LAPACK is quicker on the tall transpose.
+        directions, values, _ = np.linalg.svd(members.T, full_matrices=False)
         kept = values > values[0] * max(members.shape) * np.finfo(float).eps
-        spans.append((values[kept] ** 2, directions[kept]))
+        spans.append((values[kept] ** 2, directions.T[kept]))
     return spans
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.special import softmax
 
 from lbpbench.core.arrays import Array
 from lbpbench.core.dataset import Dataset, Input
@@ -28,6 +27,7 @@ from lbpbench.images.window_pooling import PartMapper, one_by_one
 from lbpbench.images.windows import dilated
 from lbpbench.learners.appearance import AppearanceReason
 from lbpbench.learners.base import Examples
+from lbpbench.learners.calibration import softmax
 from lbpbench.parallel.workers import Workers
 from lbpbench.pipeline.fitting import FittedPipeline
 from lbpbench.pipeline.image_sets import describe_each
@@ -124,7 +124,7 @@ def smooth_labels(log_odds: Array, is_described: Array) -> Array:
     """Return each tile's class number from 1, by the mean field of a Potts model."""
 
     def beliefs_from(odds: Array) -> Array:
-        return np.asarray(is_described[:, :, None] * softmax(odds, axis=2))
+        return np.asarray(is_described[:, :, None] * softmax(odds))
 
     beliefs = beliefs_from(log_odds)
     for _ in range(6):

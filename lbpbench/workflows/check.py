@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 from lbpbench.config.cells import Cell
 from lbpbench.config.experiment import Experiment
 from lbpbench.core.dataset import Dataset, LabelUse, Sample
-from lbpbench.core.progress import progress
 from lbpbench.datasets.base import Source
 from lbpbench.descriptors.base import Descriptor
-from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import UserError, error_context, first_few
 from lbpbench.features.extraction import BadImages
-from lbpbench.images.annotations import open_annotated
-from lbpbench.images.inputs import Opener
+from lbpbench.features.inspection import (
+    Inspection,
+    inspect_and_cache,
+    inspect_annotated,
+    inspectors,
+)
 from lbpbench.pipeline.image_sets import degraded_samples
 from lbpbench.runner.loading import DatasetLoader
 from lbpbench.runner.split_dataset import SplitDataset
@@ -23,6 +25,8 @@ from lbpbench.tasks.evaluation import Degradation
 
 def check_experiment(experiment: Experiment, workspace: Workspace) -> tuple[list[str], list[str]]:
     """Read every image of an experiment and make its splits, without fitting anything.
+
+    The features that this takes stay in the cache, so a run does not compute them again.
 
     Returns
     -------
@@ -38,13 +42,12 @@ def check_experiment(experiment: Experiment, workspace: Workspace) -> tuple[list
         by_source.setdefault(cell.source, []).append(cell)
     lines, problems, described = list[str](), list[str](), set[object]()
     for cells in by_source.values():
-        with error_context(experiment.origin):
-            dataset = loader.dataset(cells[0])
         used = [method.descriptor for cell in cells for method in cell.methods]
-        found = _inspect(dataset.samples, used, workspace)
-        shapes = Counter(shape for shape in found if isinstance(shape, tuple))
-        lines += _describe(cells[0], dataset, shapes)
-        if bad := _bad(dataset.samples, found):
+        with error_context(experiment.origin):
+            dataset = loader.dataset(cells[0], inspectors(used))
+        shapes, bad = _inspect(cells[0], dataset.samples, used, workspace)
+        lines += _describe(cells[0], dataset, Counter(shapes))
+        if bad:
             problems.append(str(BadImages(bad)))
         levels: dict[tuple[SplitDataset, str], tuple[Degradation, list[Descriptor]]] = {}
         for cell in cells:
@@ -70,40 +73,17 @@ def check_experiment(experiment: Experiment, workspace: Workspace) -> tuple[list
                 lines += data.cautions + data.advice
         for (data, level), (steps, descriptors) in levels.items() if not bad else ():
             samples = degraded_samples(data.tested, steps)
-            if found_bad := _bad(samples, _inspect(samples, descriptors, workspace)):
+            if found_bad := _inspect(cells[0], samples, descriptors, workspace).problems:
                 problems.append(f"degrade {level}: {BadImages(found_bad)}")
     return lines, list(dict.fromkeys(problems))
 
 
-def _bad(samples: Sequence[Sample], found: Sequence[object]) -> list[tuple[Sample, str]]:
-    """Return each sample for which `_inspect` found a problem, with the message."""
-    return [(s, cause) for s, cause in zip(samples, found, strict=True) if isinstance(cause, str)]
-
-
 def _inspect(
-    samples: Sequence[Sample], descriptors: Sequence[Descriptor], workspace: Workspace
-) -> list[tuple[int, int] | str]:
-    """Return each image's shape, or a message that says what is wrong with the image."""
-    distinct = {descriptor.fingerprint: descriptor for descriptor in descriptors}.values()
-    open_input = Opener()
-
-    def inspect(sample: Sample) -> tuple[int, int] | str:
-        try:
-            work = SharedWork(
-                open_annotated(sample) if sample.annotation else open_input(sample.input)
-            )
-            for descriptor in distinct:
-                descriptor.check_image(work)
-        except UserError as error:
-            return str(error)
-        return work.given.shape
-
-    found = {}
-    with progress("Reading", len(samples), "image") as advance:
-        for k, outcome in workspace.local.map(inspect, [(sample,) for sample in samples]):
-            found[k] = outcome
-            advance(1)
-    return [found[k] for k in range(len(samples))]
+    cell: Cell, samples: Sequence[Sample], descriptors: Sequence[Descriptor], workspace: Workspace
+) -> Inspection:
+    if cell.task.reads_windows:
+        return inspect_annotated(samples, descriptors, workspace.local)
+    return inspect_and_cache(samples, descriptors, workspace.cache, workspace.workers)
 
 
 def _describe(cell: Cell, dataset: Dataset, shapes: Counter[tuple[int, int]]) -> Iterator[str]:

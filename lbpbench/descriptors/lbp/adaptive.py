@@ -62,7 +62,8 @@ class _WithDirections(Pattern):
     c2: PositiveFloat = Field(1, description="The vector distance at which it levels off")
 
     def _aligned(self, statistics: Array) -> Array:
-        return np.roll(statistics, -statistics.argmin())
+        first = statistics.argmin()
+        return np.concatenate([statistics[first:], statistics[:first]])
 
     def _role_of(self, block: str) -> Role:
         role = super()._role_of(block)

@@ -1,0 +1,108 @@
+"""Finding out, without fitting anything, whether each image can be described."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import SerializeAsAny
+
+from lbpbench.core.dataset import Sample
+from lbpbench.core.features import Block, Blocks, State
+from lbpbench.core.hashing import digest
+from lbpbench.core.progress import progress
+from lbpbench.descriptors.base import Descriptor
+from lbpbench.descriptors.capabilities import BatchDescriptor, PrecomputedDescriptor, leaves
+from lbpbench.descriptors.shared import SharedWork
+from lbpbench.errors import UserError
+from lbpbench.features.cache import Cache
+from lbpbench.features.extraction import BadImages, extract_before_learning
+from lbpbench.features.jobs import Job
+from lbpbench.features.probes import Probe
+from lbpbench.images.annotations import open_annotated
+from lbpbench.parallel.workers import Workers
+
+Shape = tuple[int, int]
+
+
+class Inspection(NamedTuple):
+    """The shape of each image that can be described, and the cause for each that cannot."""
+
+    shapes: list[Shape]
+    problems: Sequence[tuple[Sample, str]]
+
+
+class _ShapeProbe(Probe):
+    """A probe that gives an image's shape, if the image is fit to be each network's input."""
+
+    networks: tuple[SerializeAsAny[BatchDescriptor], ...]
+
+    def describe(self, work: SharedWork, state: State) -> Blocks:
+        for network in self.networks:
+            network.preprocess(work)
+        return {"shape": Block.single(np.array(work.given.shape), 0)}
+
+    @cached_property
+    def code_fingerprint(self) -> str:
+        return digest(super().code_fingerprint, [each.fingerprint for each in self.networks])
+
+
+def inspectors(descriptors: Iterable[Descriptor]) -> list[Descriptor]:
+    """Return what must accept an image if these descriptors are to. The last gives its shape.
+
+    A network is too slow to run for a check, so only its input is prepared.
+    """
+    reading = (leaf for each in descriptors for leaf in leaves(each))
+    found = {
+        each.fingerprint: each for each in reading if not isinstance(each, PrecomputedDescriptor)
+    }
+    networks = tuple(each for each in found.values() if isinstance(each, BatchDescriptor))
+    others = [each for each in found.values() if not isinstance(each, BatchDescriptor)]
+    return [*others, _ShapeProbe(networks=networks)]
+
+
+def inspect_and_cache(
+    samples: Sequence[Sample], descriptors: Iterable[Descriptor], cache: Cache, workers: Workers
+) -> Inspection:
+    """Describe each image, and keep the features in the cache, where a run will find them."""
+    steps = inspectors(descriptors)
+    problems: Sequence[tuple[Sample, str]] = []
+    try:
+        extract_before_learning(steps, samples, cache, workers)
+    except BadImages as error:
+        problems = error.problems
+    bad = {sample.input.key for sample, _ in problems}
+    if not (good := [sample.input.key for sample in samples if sample.input.key not in bad]):
+        return Inspection([], problems)
+    shapes = cache.load(Job(steps[-1]).key, good).features.blocks["shape"].values
+    return Inspection(list(map(tuple, shapes.tolist())), problems)
+
+
+def inspect_annotated(
+    samples: Sequence[Sample], descriptors: Iterable[Descriptor], workers: Workers
+) -> Inspection:
+    """Open each image with its annotation, and describe it. Windows are never cached."""
+    steps = inspectors(descriptors)
+
+    def inspect(sample: Sample) -> Shape | str:
+        try:
+            work = SharedWork(open_annotated(sample))
+            for step in steps:
+                if step.learns:
+                    step.take_sample(work)
+                else:
+                    step.describe(work, {})
+        except UserError as error:
+            return str(error)
+        return work.given.shape
+
+    found = {}
+    with progress("Reading", len(samples), "image") as advance:
+        for k, outcome in workers.map(inspect, [(sample,) for sample in samples], steps):
+            found[k] = outcome
+            advance(1)
+    outcomes = [(sample, found[k]) for k, sample in enumerate(samples)]
+    return Inspection(
+        [shape for _, shape in outcomes if not isinstance(shape, str)],
+        [(sample, cause) for sample, cause in outcomes if isinstance(cause, str)],
+    )
