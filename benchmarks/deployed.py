@@ -8,6 +8,8 @@ from PIL import Image
 from rows import Rows, alone, share
 from timing import Workplace, python, side_by_side
 
+FEATURES = "import sys, lbpbench; lbpbench.histogram(sys.argv[1], 'texture-cues')"
+
 
 def models(place: Workplace) -> Rows:
     """The recipe, trained on all of a dataset. The new images are 200x200 crops of UIUC."""
@@ -36,4 +38,9 @@ def models(place: Workplace) -> Rows:
     yield alone("1,000 images from it", place.command("predict", model, new / "tenth"))
     yield alone("10,000 again", place.command("predict", model, new))
     mapping = "predict", model, place.folder / "large.jpg", "--map", place.folder / "maps"
-    yield alone("A 12-megapixel map from it", place.command(*mapping))
+    ours, theirs = side_by_side(
+        1,
+        partial(python, *place.command(*mapping)),
+        partial(python, "-c", FEATURES, place.folder / "large.jpg"),
+    )
+    yield share("A 12-megapixel map from it", ours, "that image's features", theirs)

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from images import noise_dataset
+from made_up import task_config
 from rows import Rows, alone, share
 from timing import Workplace, python, side_by_side, time_and_memory
 
@@ -13,6 +14,15 @@ from lbpbench.core.features import Appearance, Block, Features, Trait
 from lbpbench.features.cache import Cache, CachedFeatures
 
 ONE_SPLIT = "--set", "protocol.repeats=1"
+TWO_SPLITS = {"protocol": {"name": "random", "repeats": 2}}
+SMALL = {
+    "classification": ((600, 10, 64), TWO_SPLITS),
+    "retrieval": ((600, 10, 64), {}),
+    "regression": ((600, 1, 64), TWO_SPLITS),
+    "segmentation": ((20, 3, 192), TWO_SPLITS),
+    "anomaly": ((50, 1, 192), TWO_SPLITS),
+}
+"""For each task: the images, the classes and the side of a small dataset, and other settings."""
 
 
 def method(descriptor: str, classifier: str) -> list[str]:
@@ -81,3 +91,35 @@ def large_recipe(place: Workplace) -> Rows:
 def million(place: Workplace) -> Rows:
     work = "`lbp-riu2` with `lda`, 100 classes, one split"
     return tenfold(place, work, 1_000_000, 100, *method("lbp-riu2", "lda"), *ONE_SPLIT)
+
+
+def each_task(place: Workplace) -> Rows:
+    """A cold run of each task's defaults, and then one with ten times as much of one thing."""
+    for task, (small, settings) in SMALL.items():
+
+        def measure(
+            size: tuple[int, int, int], task=task, settings=settings
+        ) -> tuple[float, float]:
+            return time_and_memory(
+                *place.cold("run", task_config(place.folder, task, *size, **settings))
+            )
+
+        measure(small)  # This compiles the kernels.
+        (images, classes, side), (before, memory) = small, measure(small)
+        larger = {
+            f"{10 * images:,} images": (10 * images, classes, side),
+            f"{10 * classes} classes": (images, 10 * classes, side),
+            "10 times the pixels": (images, classes, round(side * 10**0.5)),
+        }
+        for what, size in larger.items():
+            if classes > 1 or size[1] == classes:
+                after, peak = measure(size)
+                peer = f"{images:,} images of {side}x{side} (peak {memory:,.0f} MB)"
+                yield share(f"{task}, {what} (peak {peak:,.0f} MB)", after, peer, before)
+
+
+def join(place: Workplace) -> Rows:
+    """The features stay in the cache's files."""
+    members = "[multiview-clbp, texture-cues, {name: multiview-clbp, views: 3}]"
+    settings = *method(f"{{join: {members}}}", "weighed-cues"), *ONE_SPLIT
+    return tenfold(place, "A join of three descriptors, 20 classes", 20_000, 20, *settings)

@@ -31,8 +31,16 @@ def noise_dataset(folder: Path, images: int, classes: int, side: int = 64) -> Pa
 def _write_class(folder: Path, count: int, side: int, label: int) -> None:
     (folder / f"class{label}").mkdir(parents=True)
     random, down, across = np.random.default_rng(label), label % 3, label // 3 % 3 + 1
-    echo = np.float32(np.cos(label // 9 + 0.5))
+    echo = np.cos(label // 9 + 0.5)
     for number in range(count):
-        noise = random.integers(-60, 60, (side + 3, side + 3), np.int8)
-        pixels = 128 + echo * noise[down:, across:][:side, :side] + noise[:side, :side]
-        Image.fromarray(pixels.astype(np.uint8)).save(folder / f"class{label}" / f"{number}.jpg")
+        pixels = echoed_noise(random, side, down, across, echo)
+        Image.fromarray(pixels).save(folder / f"class{label}" / f"{number}.jpg")
+
+
+def echoed_noise(
+    random: np.random.Generator, side: int, down: int, across: int, echo: float
+) -> np.ndarray:
+    """Noise, plus a copy of it that is shifted by up to three pixels and multiplied by `echo`."""
+    noise = random.integers(-60, 60, (side + 3, side + 3), np.int8)
+    shifted = np.float32(echo) * noise[down:, across:][:side, :side]
+    return (128 + shifted + noise[:side, :side]).astype(np.uint8)

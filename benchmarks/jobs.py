@@ -40,16 +40,6 @@ def recipe(place: Workplace) -> Rows:
     yield share("`texture-cues`, 640x480 in colour", cues / len(greys), *peer)
     yield share("`multiview-clbp`, 640x480 in grey", one_cue / len(greys), *peer)
 
-    def cold(descriptor: str, dataset: str = "kth-tips") -> None:
-        settings = "--set", f"dataset={dataset}", "--set", f"descriptor={descriptor}"
-        python(*place.cold("run", config, *settings))
-
-    config = place.folder / "recipe.yaml"
-    config.write_text("dataset: demo")
-    cold("texture-cues", "demo")
-    ours, theirs = side_by_side(2, partial(cold, "texture-cues"), partial(cold, "multiview-clbp"))
-    yield share("Cold `run` of the recipe on KTH-TIPS", ours, "`multiview-clbp`", theirs)
-
 
 def extraction(place: Workplace) -> Rows:
     """Listing, hashing, decoding, describing and caching, with start-up apart."""

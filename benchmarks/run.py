@@ -13,8 +13,9 @@ import tempfile
 from pathlib import Path
 
 from anomaly import anomaly
+from commands import commands, dask, tasks
 from deployed import models
-from growth import export, large_recipe, lookups, million, svm
+from growth import each_task, export, join, large_recipe, lookups, million, svm
 from jobs import curet, extraction, recipe, startup, uiuc, unforked
 from one_image import kernels, variants, volumes
 from segmentation import segmentation
@@ -24,8 +25,8 @@ from lbpbench.core.hashing import PACKAGE, version
 from lbpbench.parallel.cores import available_cores
 
 SPEED = kernels, variants, volumes, recipe, extraction, uiuc, curet, unforked, startup, models
-TASKS = segmentation, anomaly
-GROWTH = svm, lookups, export, large_recipe, million
+TASKS = commands, tasks, dask, segmentation, anomaly
+GROWTH = each_task, join, svm, lookups, export, large_recipe, million
 SECTIONS = {section.__name__: section for section in SPEED + TASKS + GROWTH}
 LIBRARIES = "numpy numba pillow scikit-image fastlbp opencv-contrib-python-headless mahotas"
 

@@ -38,10 +38,10 @@ def load_features(
 ) -> CachedFeatures:
     """Return the features that `extract` cached, with their roles and the images' traits.
 
-    With `on_disk`, large features stay in their shards, unless they must be combined first.
+    With `on_disk`, large features stay in their shards.
     """
     pairs = leaves_with_states(descriptor, state)
-    loaded = [_load_leaf(*pair, samples, cache, on_disk and len(pairs) == 1) for pair in pairs]
+    loaded = [_load_leaf(*pair, samples, cache, on_disk) for pair in pairs]
     features = combine_leaves(descriptor, [each.features for each in loaded])
     appearances = filter(None, (each.features.appearance for each in loaded))
     appearance = Appearance(np.any([each.traits for each in appearances], axis=0))

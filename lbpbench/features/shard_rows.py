@@ -29,6 +29,8 @@ class ShardRows:
         The type of the values.
     places : ndarray of shape (rows, 2)
         For each row, the index of its shard in `paths`, and its row within that shard.
+    factor : float
+        What the stored values are multiplied by when they are read, as a join's members are.
     """
 
     paths: Sequence[Path]
@@ -36,6 +38,7 @@ class ShardRows:
     width: int
     dtype: np.dtype[Any]
     places: Array
+    factor: float = 1
 
     @classmethod
     def like(cls, values: Array, rows: int, paths: Sequence[Path], number: int) -> "ShardRows":
@@ -57,11 +60,14 @@ class ShardRows:
     def __getitem__(self, rows: Array | slice) -> "ShardRows":
         return replace(self, places=self.places[rows])
 
+    def __mul__(self, factor: float) -> "ShardRows":
+        return replace(self, factor=self.factor * factor)
+
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
-        values = np.empty(self.shape, dtype or self.dtype)
+        values = np.empty(self.shape, self.dtype)
         for shard, here in by_shard(self.places[:, 0]):
             values[here] = archives.mapped(self.paths[shard], self.number)[self.places[here, 1]]
-        return values
+        return np.asarray(values if self.factor == 1 else values * self.factor, dtype)
 
 
 def by_shard(shards: Array) -> Iterator[tuple[int, Array]]:

@@ -76,6 +76,8 @@ class LocalFeatures(ABC):
         What a learner uses to work through the parts. A command may replace it.
     kept_grids : list of CellGrid, or None
         If this is a list, it keeps any grid of the whole image, so that no other is computed.
+    kept_rows : dict or None
+        If these features will be used again, a place for what a learner made of each part.
     describe_other : callable or None
         A function that gives the same descriptor's features of another image.
     """
@@ -92,6 +94,7 @@ class LocalFeatures(ABC):
         self.sees_colour, self.is_peak, self.patch_side = sees_colour, np.zeros(length, bool), 0.0
         self.each: PartMapper = one_by_one
         self.kept_grids: list[CellGrid] | None = None
+        self.kept_rows: dict[Any, tuple[Array, Array, Array]] | None = None
         self.describe_other: Callable[[Image], LocalFeatures] | None = None
 
     def in_grey(self) -> "LocalFeatures":

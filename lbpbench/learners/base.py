@@ -114,6 +114,7 @@ class Learner(ABC):
     """
 
     reads_windows: ClassVar[bool] = False  # It takes `Features.local` in place of any blocks.
+    reuses_windows: ClassVar[bool] = False  # It gains if it is given the same ones again.
 
     @abstractmethod
     def fit(self, training: Examples) -> State:

@@ -18,10 +18,9 @@ from lbpbench.learners.regressors import (
     Regressor,
     fit_layout,
     image_vectors,
-    ridge_path,
     squared_distances,
-    validate_ridge,
 )
+from lbpbench.learners.ridge import RidgeProblem
 
 LANDMARKS, WEIGHING_LANDMARKS = 500, 200
 """Each image is compared with at most so many training images: in the fit, and to weigh a cue."""
@@ -50,11 +49,13 @@ class CueKernels(Regressor):
             states.append(layout | {"landmarks": vectors, "unit": np.array(unit)})
             for images in own.batches(ROWS_PER_BATCH):
                 distances[k, images] = _distances(states[k], own.take(images))
-        predictions = []
+        by_cue, predictions = [_weighing_vectors(own, landmarks) for own in distances], []
         for fold in folds:
-            weights, fitted = _fit(distances, landmarks, training, fold.train)
+            weights = _cue_weights(by_cue, training, fold.train)
+            fitted = _fit(distances, weights, landmarks, training, fold.train)
             predictions.append(Predictions(_values(fitted, distances[:, fold.test], weights)))
-        weights, state = _fit(distances, landmarks, training, everyone)
+        weights = _cue_weights(by_cue, training, everyone)
+        state = _fit(distances, weights, landmarks, training, everyone)
         for k in np.flatnonzero(weights).tolist():
             state |= with_prefix(cues[k], states[k] | {"weight": np.array(weights[k])})
             if len(cues) > 1:
@@ -75,9 +76,10 @@ def _distances(state: State, features: Features) -> Array:
 
 def _kernels(distances: Array, weights: Array) -> Iterator[Array]:
     """Yield the sum of the cues' kernels at each width, and a product that lets cues interact."""
+    used, mixed = np.flatnonzero(weights), np.tensordot(weights, distances, 1)
     for width in WIDTHS:
-        yield np.tensordot(weights, np.exp(-distances / width), 1)
-        yield np.exp(-np.tensordot(weights, distances, 1) / width)
+        yield np.asarray(sum(weights[k] * np.exp(distances[k] / -width) for k in used))
+        yield np.exp(mixed / -width)
 
 
 def _values(state: State, distances: Array, weights: Array) -> Array:
@@ -91,38 +93,44 @@ def _feature_map(among_landmarks: Array) -> Array:
     return np.asarray(axes / np.sqrt(powers))
 
 
-def _cue_weights(distances: Array, landmarks: Array, training: Examples, images: Array) -> Array:
+def _weighing_vectors(distances: Array, landmarks: Array) -> Array | None:
+    """Return one cue's vectors under a single kernel, or None if the cue never varies."""
+    few = landmarks[:WEIGHING_LANDMARKS]
+    kernel = np.exp(-distances[:, : len(few)] / WIDTHS[1])
+    return np.asarray(kernel @ _feature_map(kernel[few])) if np.ptp(kernel) else None
+
+
+def _cue_weights(by_cue: Sequence[Array | None], training: Examples, images: Array) -> Array:
     """Weigh each cue by its signal-to-noise ratio, R² / (1 - R²), on held-out images."""
-    targets, few, ratios = training.targets[images], landmarks[:WEIGHING_LANDMARKS], []
-    for kernel in np.exp(-distances[:, :, : len(few)] / WIDTHS[1]):
-        vectors = kernel[images] @ _feature_map(kernel[few])
-        error = validate_ridge(vectors, targets, training.groups[images])[1].min()
-        ratios.append(max(1 / max(error, 1e-6) - 1, 1e-3) if np.ptp(kernel) else 0)
+
+    def ratio(vectors: Array) -> float:
+        problem = RidgeProblem.of(vectors[images], training.targets[images])
+        error = float(problem.validate(training.groups[images])[1].min())
+        return max(1 / max(error, 1e-6) - 1, 1e-3)
+
+    ratios = [0 if vectors is None else ratio(vectors) for vectors in by_cue]
     weights = np.array(ratios) if any(ratios) else np.eye(len(ratios))[0]
     weights[weights < NEGLIGIBLE * weights.sum()] = 0
     return np.asarray(weights / weights.sum())
 
 
 def _fit(
-    distances: Array, landmarks: Array, training: Examples, images: Array
-) -> tuple[Array, State]:
-    """Fit to some images. Return the cues' weights, and a mean over kernels and penalties.
+    distances: Array, weights: Array, landmarks: Array, training: Examples, images: Array
+) -> State:
+    """Fit to some images, and return a mean over kernels and penalties.
 
     Each fit counts by its likelihood on held-out images, raised to 1/4 so that close rivals share.
     """
-    weights, targets = (
-        _cue_weights(distances, landmarks, training, images),
-        training.targets[images],
-    )
     duals, intercepts, errors = [], [], []
     for kernel in _kernels(distances, weights):
         vectors = kernel[images] @ (projection := _feature_map(kernel[landmarks]))
-        penalties, own_errors = validate_ridge(vectors, targets, training.groups[images])
-        coefficients, own_intercepts = ridge_path(vectors, targets, penalties)
+        problem = RidgeProblem.of(vectors, training.targets[images])
+        penalties, own_errors = problem.validate(training.groups[images])
+        coefficients, own_intercepts = problem.solve(penalties)
         duals.append(projection @ coefficients)
         intercepts.append(own_intercepts)
         errors.append(own_errors + 1e-12)
     shares = (np.min(errors) / np.array(errors)) ** (len(images) / 8)
     shares /= shares.sum()
     mean_duals = np.einsum("klp,kp->kl", duals, shares)
-    return weights, {"duals": mean_duals, "intercept": np.array(np.sum(shares * intercepts))}
+    return {"duals": mean_duals, "intercept": np.array(np.sum(shares * intercepts))}

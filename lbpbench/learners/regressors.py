@@ -11,16 +11,13 @@ from lbpbench.core.features import Features, State
 from lbpbench.core.predictions import Predictions
 from lbpbench.errors import UserError
 from lbpbench.learners.base import CHOSEN, ConfiguredLearner, Examples
-from lbpbench.learners.reduction import leading_axes, principal_axes
+from lbpbench.learners.reduction import principal_axes
+from lbpbench.learners.ridge import RidgeProblem
 from lbpbench.learners.sklearn_plugins import SklearnLearner
 from lbpbench.learners.vectors import fit_standardisation, views_side_by_side
-from lbpbench.splits.validation import inner_splits
 
 ROWS_PER_BATCH = 1024
 COMPONENTS = 1000  # Ridge regression keeps at most this many principal components.
-
-PENALTIES = np.geomspace(1e3, 1e-5, 17)
-"""The penalties that validation tries, as multiples of the vectors' total variance."""
 
 
 def fit_layout(features: Features, transform: str) -> State:
@@ -51,36 +48,6 @@ def image_vectors(layout: State, features: Features) -> Array:
         views = int(layout["views"])
         parts.append(rows if block.per_image else views_side_by_side(features, rows, views))
     return np.hstack(parts)
-
-
-def ridge_path(vectors: Array, targets: Array, penalties: Array) -> tuple[Array, Array]:
-    """Return ridge regression's coefficients, with a column for each penalty, and its intercepts.
-
-    Examples
-    --------
-    >>> ridge_path(np.array([[0.0], [2.0]]), np.array([1.0, 5.0]), np.array([0.0, 2.0]))
-    (array([[2., 1.]]), array([1., 2.]))
-    """
-    centred = vectors - (mean := vectors.mean(axis=0))
-    powers, axes = leading_axes(centred.T @ centred, vectors.shape[1])
-    projected = axes.T @ (centred.T @ (targets - targets.mean()))
-    coefficients = axes @ (projected[:, None] / (powers[:, None] + penalties))
-    return coefficients, targets.mean() - mean @ coefficients
-
-
-def validate_ridge(vectors: Array, targets: Array, groups: Array) -> tuple[Array, Array]:
-    """Return the penalties to try, and the share of the targets' variance that each leaves.
-
-    The five folds keep groups together. A single group cannot be validated, and gets one penalty.
-    """
-    penalties = PENALTIES * vectors.var(axis=0).sum()
-    if not (folds := inner_splits(np.zeros(len(groups), int), groups)):
-        return penalties[[len(penalties) // 2]], np.ones(1)
-    held_out = np.empty((len(targets), len(penalties)))
-    for fold in folds:
-        coefficients, intercepts = ridge_path(vectors[fold.train], targets[fold.train], penalties)
-        held_out[fold.test] = vectors[fold.test] @ coefficients + intercepts
-    return penalties, np.square(held_out - targets[:, None]).mean(axis=0) / (targets.var() or 1)
 
 
 class Regressor(ConfiguredLearner):
@@ -127,10 +94,11 @@ class Ridge(VectorRegressor):
     def fit_vectors(self, vectors: Array, training: Examples) -> State:
         centred = vectors - (mean := vectors.mean(axis=0))
         reduced = centred @ (axes := principal_axes(centred, COMPONENTS)[1])
+        problem = RidgeProblem.of(reduced, training.targets)
         if not (alpha := self.alpha):
-            penalties, errors = validate_ridge(reduced, training.targets, training.groups)
+            penalties, errors = problem.validate(training.groups)
             alpha = penalties[errors.argmin()]
-        on_axes, [intercept] = ridge_path(reduced, training.targets, np.array([alpha]))
+        on_axes, [intercept] = problem.solve(np.array([alpha]))
         coefficients = axes @ on_axes[:, 0]
         state = {
             "coefficients": coefficients,

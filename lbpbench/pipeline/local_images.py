@@ -1,7 +1,9 @@
 """A dataset's images for a learner of windows, whose features are too large for the cache."""
 
+import math
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,11 +11,16 @@ from lbpbench.core.dataset import Sample, Split
 from lbpbench.core.features import Features, State
 from lbpbench.descriptors.base import Descriptor
 from lbpbench.errors import UserError
+from lbpbench.features.jobs import Job
 from lbpbench.images.annotations import open_annotated
 from lbpbench.images.image import Image
+from lbpbench.images.window_pooling import LocalFeatures
 from lbpbench.learners.base import Learner
 from lbpbench.pipeline.image_sets import CachedImages, ImagesInMemory, degraded_samples
 from lbpbench.pipeline.lazy_images import LazyImage
+
+KEPT_VALUES, KEPT_CELL = 1 << 27, 8
+"""A worker keeps about so many pixels and features, if a learner has a row for each such cell."""
 
 
 class Cost(NamedTuple):
@@ -24,11 +31,30 @@ class Cost(NamedTuple):
     is_colour: bool
 
 
+class _KeptFeatures:
+    """The features of the first images that were described, for later folds and splits."""
+
+    def __init__(self) -> None:
+        self.by_image: dict[int, LocalFeatures] = {}
+        self.values = 0.0
+
+    def get(self, image: int, describe: Callable[[], LocalFeatures]) -> LocalFeatures:
+        """Return an image's features. Keep them if they are new and there is room."""
+        if image in self.by_image:
+            return self.by_image[image]
+        features = describe()
+        self.values += math.prod(features.image.shape) * (1 + features.length / KEPT_CELL**2)
+        if self.values <= KEPT_VALUES:
+            self.by_image[image], features.kept_rows = features, {}
+        return features
+
+
 @dataclass(frozen=True, eq=False)
 class LocalImages(CachedImages):
     """Some images of a dataset, each of which is read with its annotation when it is needed."""
 
     split: Split | None = None  # If this split draws strokes, the images have only those as labels.
+    _kept: dict[tuple[str, str], _KeptFeatures] = field(default_factory=dict)
 
     def training_side(self, split: Split) -> "LocalImages":
         return replace(self.take(split.train), split=split)
@@ -38,7 +64,16 @@ class LocalImages(CachedImages):
         return ImagesInMemory(images.lazy_images).learn(descriptor)
 
     def features(self, descriptor: Descriptor, state: State, learner: Learner | None) -> Features:
-        return ImagesInMemory(self.lazy_images).features(descriptor, state, learner)
+        features = ImagesInMemory(self.lazy_images).features(descriptor, state, learner)
+        if self.degrade or not (learner and learner.reuses_windows):
+            return features
+        key = descriptor.fingerprint, Job(descriptor, state).key
+        if key not in self._kept:
+            self._kept.clear()
+        kept = self._kept.setdefault(key, _KeptFeatures())
+        pairs = zip(self.images.tolist(), features.local, strict=True)
+        local = [(name, partial(kept.get, image, describe)) for image, (name, describe) in pairs]
+        return replace(features, local=local)
 
     @property
     def lazy_images(self) -> list[LazyImage]:

@@ -120,6 +120,14 @@ class Detector(ConfiguredLearner, LocalLearner):
 
     def _inside(self, part: Part) -> tuple[Array, Array, Array]:
         """Return the rows and zones of a part's own cells in the mask, and which cells they are."""
+        if (kept := part.features.kept_rows) is None:
+            return self._described(part)
+        key = self.fingerprint, part.cell, *(span.start for span in part.box)
+        if key not in kept:
+            kept[key] = self._described(part)
+        return kept[key]
+
+    def _described(self, part: Part) -> tuple[Array, Array, Array]:
         features, grid = part.features, part.grid()
         own, weights = part.own_cells, grid.weights(part.cell)
         sides = (-(-side // part.cell) for side in features.image.shape)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -24,7 +24,6 @@ FENCE, MOST_SUSPECTS = 3, 0.1
 """Tukey's far fence, on the scores' logarithms, and the largest share that may lie beyond it."""
 
 HARMFUL = 2  # A kept suspect is named if its score is so many times the upper quartile.
-KEPT_PIXELS = 1 << 24  # The training images are opened only once if they have no more than these.
 
 
 def needed_images(rate: float) -> int:
@@ -86,6 +85,7 @@ class ThresholdedDetector(LearnerWrapper, LocalLearner):
 
     wrapped: Detector
     rate: float = DEFAULT_RATE
+    reuses_windows = True
 
     def fit(self, training: Examples) -> State:
         if len(np.unique(training.groups)) < FEWEST_GROUPS:
@@ -94,11 +94,8 @@ class ThresholdedDetector(LearnerWrapper, LocalLearner):
             if len(training.groups) < FEWEST_GROUPS:
                 raise UserError(f"{message}, and has only {len(training.groups)}.")
             raise UserError(f"{message}. If different parts were taken for duplicates:{remedy}")
-        local = _remembering(training.features.local)
-        sample, layout = self.wrapped.sample(
-            replace(training, features=replace(training.features, local=local))
-        )
-        validate = partial(self._held_out_scores, training.groups, local, sample, layout)
+        sample, layout = self.wrapped.sample(training)
+        validate = partial(self._held_out_scores, training, sample, layout)
         images, held_out = validate()
         suspects = np.sort(images[are_suspect(held_out)])
         if len(np.unique(np.delete(training.groups, suspects))) < 2:
@@ -117,16 +114,17 @@ class ThresholdedDetector(LearnerWrapper, LocalLearner):
         }
 
     def _held_out_scores(
-        self, groups: Array, local: Any, sample: Cells, layout: State, left_out: Any = ()
+        self, training: Examples, sample: Cells, layout: State, left_out: Any = ()
     ) -> tuple[Array, Array]:
         """Return the images that were held out of a fit, and the score that each one got."""
+        groups = training.groups
         used = np.setdiff1d(np.arange(len(groups)), left_out)
         alike, scores = np.zeros(len(used), int), {}
         for fold in first_folds(inner_splits(alike, groups[used]), alike, HELD_OUT_IMAGES):
             own = sample.take(np.isin(sample.images, used[fold.train]))
             state = self.wrapped.fit_cells(own, int(layout["peaks"])) | layout
             for image in used[fold.test].tolist():
-                name, describe = local[image]
+                name, describe = training.features.local[image]
                 with error_context(name):
                     scores[image] = self.wrapped.predict_image(state, describe()).values[0]
         return np.array(list(scores)), np.array(list(scores.values())).clip(1e-6)
@@ -163,19 +161,3 @@ def too_few_message(groups: int, rate: float) -> str:
         f"A false-alarm rate of {rate:g}% needs {needed_images(rate):,} good training images or "
         f"groups, and there are {groups:,}, so the threshold is extrapolated"
     )
-
-
-def _remembering(local: Any) -> list[tuple[str, Any]]:
-    """Keep the first images' features for their later uses, which spares a network much time."""
-    kept, pixels = dict[int, LocalFeatures](), 0
-
-    def describe(number: int) -> LocalFeatures:
-        nonlocal pixels
-        if number in kept:
-            return kept[number]
-        features: LocalFeatures = local[number][1]()
-        if (pixels := pixels + features.image.shape[0] * features.image.shape[1]) <= KEPT_PIXELS:
-            kept[number] = features
-        return features
-
-    return [(name, partial(describe, number)) for number, (name, _) in enumerate(local)]
