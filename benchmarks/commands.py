@@ -1,8 +1,10 @@
 """Whole commands with their default methods, against the features that they need."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from unittest import mock
 
 from images import DATA
 from made_up import task_config
@@ -77,7 +79,8 @@ def dask(place: Workplace) -> Rows:
     with _cluster(place) as address:
         for task, size in SIZES.items():
             config, times, tables = task_config(place.folder, task, *size), [], []
-            cold(place, "run", config, "--scheduler", address)  # The workers import and compile.
+            tiny = task_config(place.folder, task, 20, size[1], 64)
+            cold(place, "run", tiny, "--scheduler", address)  # The workers import and compile.
             for options in ("--scheduler", address), ("--jobs", 2):
                 times += side_by_side(1, partial(cold, place, "run", config, *options))
                 [result] = lbpbench.load_run(place.folder / "results" / config.stem).results
@@ -91,5 +94,7 @@ def _cluster(place: Workplace) -> Iterator[str]:
     from distributed import LocalCluster
 
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": place.folder}
-    with LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, **options) as cluster:
+    with mock.patch.dict(os.environ):  # Dask sets variables that would slow the local workers.
+        cluster = LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, **options)
+    with cluster:
         yield cluster.scheduler_address

@@ -17,7 +17,7 @@ ONE_SPLIT = "--set", "protocol.repeats=1"
 TWO_SPLITS = {"protocol": {"name": "random", "repeats": 2}}
 SMALL = {
     "classification": ((600, 10, 64), TWO_SPLITS),
-    "retrieval": ((600, 10, 64), {}),
+    "retrieval": ((200, 10, 64), {}),
     "regression": ((600, 1, 64), TWO_SPLITS),
     "segmentation": ((20, 3, 192), TWO_SPLITS),
     "anomaly": ((50, 1, 192), TWO_SPLITS),

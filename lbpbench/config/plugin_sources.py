@@ -5,9 +5,9 @@ import os
 import sys
 import sysconfig
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import cache_from_source, find_spec, resolve_name
 from itertools import accumulate
 from pathlib import Path
@@ -93,7 +93,7 @@ def hidden_imports(files: Iterable[Path], known_names: Collection[str]) -> tuple
         for name in filter(_may_be_the_users, _imports(file, "")):
             if "." not in name and name not in known_names and not _can_find(name):
                 missing.add(name)
-        has_computed_name |= any(map(_computes_module_name, _nodes(file)))
+        has_computed_name |= any(map(_computes_module_name, _nodes(_source(file))))
     return missing, has_computed_name
 
 
@@ -172,19 +172,33 @@ def _computes_module_name(node: ast.AST) -> bool:
     return False
 
 
-def _nodes(file: Path) -> list[ast.AST]:
+def _source(file: Path) -> bytes:
     try:
-        return list(ast.walk(ast.parse(file.read_bytes())))
-    except (OSError, SyntaxError, ValueError):  # Running the code will report the error.
+        return file.read_bytes()
+    except OSError:  # Running the code will report the error.
+        return b""
+
+
+def _nodes(source: bytes) -> list[ast.AST]:
+    try:
+        return list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):  # Running the code will report the error.
         return []
 
 
-def _imports(file: Path, package: str) -> Iterator[str]:
-    """Yield every name that may be a module that the file imports, and its parent packages."""
-    for node in _nodes(file):
+def _imports(file: Path, package: str) -> tuple[str, ...]:
+    """Return every name that may be a module that the file imports, and its parent packages."""
+    return _imports_in(_source(file), package)
+
+
+@lru_cache(maxsize=4096)  # Every fingerprint of a method in a package reads all that package.
+def _imports_in(source: bytes, package: str) -> tuple[str, ...]:
+    names: list[str] = []
+    for node in _nodes(source):
         with suppress(ImportError):  # A relative import fails outside a package.
             for name in _imported_by(node, package):
-                yield from accumulate(name.split("."), "{}.{}".format)
+                names += accumulate(name.split("."), "{}.{}".format)
+    return tuple(names)
 
 
 def _imported_by(node: ast.AST, package: str) -> list[str]:

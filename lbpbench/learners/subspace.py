@@ -28,6 +28,7 @@ RIDGES = 0.0015 * np.geomspace(1, 1e4, 1000).reshape(40, 25)
 USUAL_DIMENSIONS, FEWEST_DIMENSIONS, DIMENSIONS_PER_CLASS = 400, 200, 8
 FAINT = 0.1  # A class drops a direction that counts less than this share of its strongest.
 WIDEST = 0.3  # The share of the dimensions that a class may span.
+SAFE_RESIDUAL, WORTH_ROUNDING = 0.01, 20_000  # for half precision; the second is in values
 TIER = 1.5  # Classes whose sizes are within this ratio are fitted equally wide.
 
 Dimensions = Annotated[
@@ -69,9 +70,20 @@ class WhitenedSubspace(VectorScorer):
         return state, held_out_from_scores(folds, scores)
 
     def compact(self, state: State) -> State:
-        """Round the large arrays to half precision, which quarters a model's size."""
-        large = [name for name in state if name.endswith(("projection", "directions", "kept"))]
-        return state | {name: half_precision(state[name]) for name in large}
+        """Convert the large arrays to float32, and round them to half precision where that is safe.
+
+        The rounding moves a residual by about 1e-4, so it needs residuals that are far larger.
+        """
+        compacted = dict(state)
+        for name in (name for name in state if name.endswith("least residual")):
+            prefix = name.removesuffix("least residual")
+            compacted[f"{prefix}kept"] = state[f"{prefix}kept"].astype(np.float32)
+            for key in f"{prefix}projection", f"{prefix}directions":
+                is_safe = state[name] >= SAFE_RESIDUAL and state[key].size >= WORTH_ROUNDING
+                compacted[key] = (
+                    half_precision(state[key]) if is_safe else state[key].astype(np.float32)
+                )
+        return compacted
 
     def score_vectors(self, state: State, vectors: Array) -> Array:
         """Return minus the logarithm of each class's residual.
@@ -125,7 +137,9 @@ class WhitenedSubspace(VectorScorer):
         whitening /= np.sqrt(energy / len(labels)) or 1
         spans = [_span(rows.in_batches(own), whitening) for own in members]
         widths, tiers = _tiers(np.minimum(list(map(len, members)), max(WIDEST * width, 1)))
-        fits = (_without_faint(directions, _kept(powers, widths)) for powers, directions in spans)
+        shares = [_kept(powers, widths) for powers, _ in spans]
+        explained = max(own[0] @ powers for own, (powers, _) in zip(shares, spans, strict=True))
+        fits = map(_without_faint, (directions for _, directions in spans), shares)
         directions, kept = zip(*fits, strict=True)
         return {
             "mean": reduction.mean,
@@ -134,6 +148,7 @@ class WhitenedSubspace(VectorScorer):
             "starts": np.cumsum([0, *map(len, directions[:-1])]),
             "kept": np.hstack(kept),
             "tiers": tiers,
+            "least residual": np.array(1 - explained),  # on a class's own training vectors
         }
 
 

@@ -1,7 +1,9 @@
 """Running the same tasks on a Dask cluster. They carry paths and keys; features stay on disk."""
 
+import ctypes
 import logging
 import pickle
+import platform
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -17,6 +19,7 @@ from lbpbench.parallel.remote import Parcel, spread
 from lbpbench.parallel.workers import T, Workers
 
 CONNECT_SECONDS = 4
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # These are the numbers of glibc's settings.
 
 
 class Cluster(Workers):
@@ -95,8 +98,20 @@ def _run(marker: Path, installed: dict[str, str], parcel: bytes, item: bytes) ->
         raise UserError(f"A worker cannot see {cache}. Set --cache-dir to a folder that all share.")
     if others := [name for name, found in _installed().items() if found != installed.get(name)]:
         raise UserError(f"A worker has another version of {', '.join(others)} than this machine.")
+    _keep_freed_memory()
     with pickle.loads(parcel).opened() as function:
         return function(pickle.loads(item))
+
+
+def _keep_freed_memory() -> None:
+    """Give a worker the limits that glibc's allocator reaches by itself in any other process.
+
+    Dask tells glibc to return freed memory at once. Every array must then be faulted in again,
+    which doubles the time of a fit.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 64 << 20)
 
 
 def _installed() -> dict[str, str]:

@@ -169,6 +169,18 @@ def test_a_generic_cpu_gives_the_same_bits():
     assert native == generic and len(native.split()) == 6
 
 
+@pytest.mark.parametrize("points", [3, 8, 16, 17, 33, 64])
+def test_cpus_with_and_without_mask_registers_give_the_same_codes(points, monkeypatch, home):
+    image, found = texture(0, 0, 40), []
+    histogram(image)  # This loads the other kernels, which must outlive the patches.
+    for has_masks in True, False:
+        monkeypatch.setattr(machine, "has_mask_registers", lambda known=has_masks: known)
+        monkeypatch.setattr(machine, "_loaded", {})
+        monkeypatch.setattr("lbpbench.kernels.folder", lambda name=str(has_masks): home / name)
+        found.append(code_map(image, "lbp-riu2", points=points, radius=2))
+    assert np.array_equal(*found) and len(np.unique(found)) > 3
+
+
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="reads x86 assembly")
 def test_the_compiled_code_uses_vector_instructions():
     lbp = Descriptor.build("lbp")

@@ -88,11 +88,16 @@ def test_ctrl_c_ends_a_fit_from_python(call, home):
             running.kill()
 
 
+@pytest.mark.parametrize(
+    "descriptor", ["lbpf", {"join": ["lbpf", "multiview-clbp", "lbp"], "weights": [1, 0.3, 2]}]
+)
 @pytest.mark.parametrize("classifier", ["weighed-cues", "whitened-subspace"])
-def test_training_in_parts_from_disk_gives_the_same_answers(classifier, home, monkeypatch):
+def test_training_in_parts_from_disk_gives_the_same_answers(
+    classifier, descriptor, home, monkeypatch
+):
     write_dataset(home / "hard", "abc", count=30, side=24, first=3)
     settings = {"dataset": {"path": "hard"}, "classifier": classifier, "protocol": "first"}
-    settings |= {"descriptor": {"name": "lbpf", "scales": "8,1"}, "classifier.dimensions": 4}
+    settings |= {"descriptor": descriptor, "classifier.dimensions": 4}
     [whole], sizes, read = lbpbench.run(settings).results, [], ShardRows.__array__
 
     def noted(rows, *given, **options):
@@ -106,7 +111,7 @@ def test_training_in_parts_from_disk_gives_the_same_answers(classifier, home, mo
     [parts] = lbpbench.run(settings, results_dir="parts", jobs=1).results
     assert np.array_equal(parts.predictions, whole.predictions) and 34 < whole.mean < 100
     assert parts.probabilities[0] == pytest.approx(whole.probabilities[0], abs=2e-3)
-    assert min(sizes) < 10
+    assert min(sizes) < (10 if descriptor == "lbpf" else 30)
 
 
 def test_the_cues_are_weighed_on_a_spread_that_keeps_small_classes():

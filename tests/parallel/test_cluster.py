@@ -7,8 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from holding import GRID, HELD, RUN, start, wait_for
+from mosaics import write_mosaics
+from parts import write_parts
 from textures import config, write_dataset
 
 import lbpbench
@@ -120,3 +123,20 @@ def test_the_workers_read_the_images_and_the_client_does_not(cluster, photos, mo
     settings = {"dataset": {"path": "photos"}, "descriptor": "lbp", "classifier": "chi-square"}
     [remote] = lbpbench.run(settings, scheduler=cluster[0]).results
     assert not read and remote.data == lbpbench.run(settings).results[0].data and len(read) == 24
+
+
+def test_each_task_gives_the_predictions_of_a_local_run(cluster, photos):
+    write_mosaics(), write_parts()
+    rows = (f"{path},{k}.5" for k, path in enumerate(sorted(photos.glob("*/*"))))
+    Path("sizes.csv").write_text("\n".join(["file,label", *rows]))
+    datasets = {
+        "regression": {"path": "sizes.csv"},
+        "segmentation": {"path": "mosaics/images", "annotation": "../labels/{name}"},
+        "anomaly": {"path": "parts"},
+    }
+    for task, dataset in datasets.items():
+        settings = {"task": task, "dataset": dataset, "protocol": {"name": "kfold", "folds": 2}}
+        [remote] = lbpbench.run(settings, scheduler=cluster[0], results_dir="remote").results
+        [local] = lbpbench.run(settings, cache_dir="c").results
+        assert remote.mean == local.mean
+        assert all(map(np.array_equal, remote.predictions, local.predictions))
