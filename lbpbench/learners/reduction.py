@@ -10,7 +10,8 @@ import numpy as np
 from lbpbench.core.arrays import Array
 from lbpbench.core.features import VALUES_PER_BATCH
 
-ITERATIONS = 2  # of subspace iteration
+ITERATIONS, FEWEST_ITERATED = 2, 100
+"""Subspace iteration needs many axes: a few would miss weak signals among many noisy features."""
 
 HELD_VALUES = 1 << 24
 """More values than this are processed in batches, and their reduction is kept in float32."""
@@ -116,7 +117,7 @@ def nearly_leading_axes(gram: Array, count: int) -> tuple[Array, Array]:
 
     The last axes may be mixed with ones that are nearly as strong. The start is seeded.
     """
-    if len(gram) <= 3 * count:
+    if count < FEWEST_ITERATED or len(gram) <= 3 * count:
         return leading_axes(gram, count)
     basis = np.random.RandomState(0).standard_normal((len(gram), count))
     for _ in range(ITERATIONS):

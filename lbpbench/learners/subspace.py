@@ -29,6 +29,7 @@ USUAL_DIMENSIONS, FEWEST_DIMENSIONS, DIMENSIONS_PER_CLASS = 400, 200, 8
 FAINT = 0.1  # A class drops a direction that counts less than this share of its strongest.
 WIDEST = 0.3  # The share of the dimensions that a class may span.
 SAFE_RESIDUAL, WORTH_ROUNDING = 0.01, 20_000  # for half precision; the second is in values
+LEAST_SHRINKAGE = 1e-10  # With less, rounding could leave the covariance without an inverse.
 TIER = 1.5  # Classes whose sizes are within this ratio are fitted equally wide.
 
 Dimensions = Annotated[
@@ -72,7 +73,7 @@ class WhitenedSubspace(VectorScorer):
     def compact(self, state: State) -> State:
         """Convert the large arrays to float32, and round them to half precision where that is safe.
 
-        The rounding moves a residual by about 1e-4, so it needs residuals that are far larger.
+        The rounding may move a residual by 1e-4, so it needs residuals that are far larger.
         """
         compacted = dict(state)
         for name in (name for name in state if name.endswith("least residual")):
@@ -130,7 +131,7 @@ class WhitenedSubspace(VectorScorer):
         within = sum(_scatter_in_class(rows.in_batches(own)) for own in members)
         most = USUAL_DIMENSIONS if self.dimensions == "auto" else self.dimensions
         typical = np.trace(within) / min(reduction.length, most) or 1
-        shrunk = within / typical + self.shrinkage * np.eye(width)
+        shrunk = within / typical + max(self.shrinkage, LEAST_SHRINKAGE) * np.eye(width)
         whitening = np.linalg.inv(np.linalg.cholesky(shrunk)).T
         everything = rows.in_batches(np.arange(len(labels)))
         energy = sum(np.sum((part.vectors @ whitening) ** 2) for part in everything)

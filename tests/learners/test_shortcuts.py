@@ -19,17 +19,33 @@ from lbpbench.splits.validation import inner_splits
 
 
 def test_subspace_iteration_keeps_nearly_all_that_the_exact_axes_keep():
-    rows = np.random.default_rng(0).normal(size=(500, 200)) / np.arange(1, 201)
+    rows = np.random.default_rng(0).normal(size=(800, 400)) / np.arange(1, 401)
     gram = rows.T @ rows
-    (powers, axes), (exact, _) = nearly_leading_axes(gram, 40), leading_axes(gram, 40)
-    assert axes.T @ axes == pytest.approx(np.eye(40), abs=1e-9)
+    (powers, axes), (exact, _) = nearly_leading_axes(gram, 100), leading_axes(gram, 100)
+    assert axes.T @ axes == pytest.approx(np.eye(100), abs=1e-9)
     assert np.trace(axes.T @ gram @ axes) == pytest.approx(exact.sum(), rel=1e-3)
     assert powers[-10:] == pytest.approx(exact[-10:], rel=1e-3)
 
 
+@pytest.mark.parametrize("count", [1, 3, 20, 100, 200])
+def test_a_weak_signal_among_many_noisy_features_is_kept(count):
+    rows = np.random.default_rng(0).normal(size=(2000, 700))
+    rows[:, 0] *= 2.5
+    kept, exact = (
+        solve(rows.T @ rows, count)[1][0] for solve in (nearly_leading_axes, leading_axes)
+    )
+    assert kept @ kept > 0.9 * exact @ exact > 0.8
+
+
 def test_subspace_iteration_finds_no_more_axes_than_the_rows_span():
-    rows = np.random.default_rng(0).normal(size=(3, 200))
-    assert nearly_leading_axes(rows.T @ rows, 40)[1].shape == (200, 3)
+    rows = np.random.default_rng(0).normal(size=(3, 400))
+    assert nearly_leading_axes(rows.T @ rows, 100)[1].shape == (400, 3)
+
+
+def test_the_least_shrinkage_still_gives_a_fit():
+    rows, labels = np.random.default_rng(0).random((12, 30)), np.arange(12) % 4
+    fitted = lbpbench.FeatureClassifier("whitened-subspace", shrinkage=1e-30).fit(rows, labels)
+    assert fitted.predict(rows).tolist() == labels.tolist()
 
 
 @pytest.mark.parametrize(
