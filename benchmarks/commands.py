@@ -29,7 +29,8 @@ def cold(place: Workplace, *arguments: object) -> None:
 def commands(place: Workplace) -> Rows:
     """The recipe, on two public datasets."""
     model, config = place.folder / "trial.model", place.folder / "recipe.yaml"
-    cold(place, "train", "demo", "--set", "descriptor=texture-cues", "--output", model)
+    config.write_text("dataset: demo")
+    cold(place, "train", config, "--output", model)  # This compiles the kernels.
     for name in "kth-tips", "uiuc":
         config.write_text(f"dataset: {name}")
 
@@ -62,7 +63,8 @@ def tasks(place: Workplace) -> Rows:
     model = place.folder / "trial.model"
     for task, size in SIZES.items():
         config = task_config(place.folder, task, *size)
-        cold(place, "train", config, "--output", model)
+        tiny = task_config(place.folder, task, 40, size[1], 64)
+        cold(place, "train", tiny, "--output", model)  # This compiles the kernels.
         check, run, train = side_by_side(
             1,
             partial(cold, place, "check", config),
