@@ -1,7 +1,7 @@
 """The MR8 texton histogram (Varma and Zisserman 2005)."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 from pydantic import Field
@@ -116,15 +116,11 @@ def responses(image: Array) -> Array:
     product = np.empty_like(spectrum)
     # The real and the imaginary part of a transform hold the responses to two filters.
     pairs = np.zeros((7, rows - 2 * BORDER, columns - 2 * BORDER), complex)
-    parts = pairs.view(float)
+    parts, invert = pairs.view(float), partial(fft.ifft, norm="forward", overwrite_x=True)
     for k, filter_spectrum in enumerate(_spectra(shape)):
         np.multiply(spectrum, filter_spectrum, out=product)
-        half_way = fft.ifft(product, axis=1, norm="forward", overwrite_x=True)[
-            :, 2 * BORDER : columns
-        ]
-        both = fft.ifft(half_way, axis=0, norm="forward", overwrite_x=True)[2 * BORDER : rows].view(
-            float
-        )
+        half_way = invert(product, axis=1)[:, 2 * BORDER : columns]
+        both = invert(half_way, axis=0)[2 * BORDER : rows].view(float)
         if k < 18:  # the strongest of six angles
             np.maximum(parts[k // 3], np.abs(both, out=both), out=parts[k // 3])
         else:

@@ -60,7 +60,7 @@ def extract(
         _fill(list(sampling.values()), samples, cache, workers)
     except BadImages:  # Do all that can be done, so that one report names every bad file.
         jobs = [*(job for job, _ in sampling.values()), *fixed.values()]
-        _fill([(job, everything) for job in jobs], samples, cache, workers)
+        extract_before_learning([job.descriptor for job in jobs], samples, cache, workers)
         raise
     with progress("Learning", len(unlearnt), "split") as advance:
         calls = [(cache, *need) for need in unlearnt]

@@ -40,11 +40,8 @@ def _bright_threshold(ordered: Array) -> float:
 
 def repaired(pixels: Array, dead: Array) -> Array:
     """Return a copy in which each dead pixel is the weighted mean of its intact neighbours."""
-    (y, x), total, weights = (
-        np.divmod(np.flatnonzero(dead), dead.shape[1]),
-        np.zeros(()),
-        np.zeros(()),
-    )
+    y, x = np.divmod(np.flatnonzero(dead), dead.shape[1])  # This is quicker than `np.nonzero`.
+    total, weights = np.zeros(()), np.zeros(())
     channels = pixels.reshape(*dead.shape, -1)
     for down, across in product((-1, 0, 1), repeat=2):
         v = (y + down).clip(0, dead.shape[0] - 1)

@@ -167,10 +167,8 @@ class FittedPipeline:
     @cached_property
     def _needed_descriptor(self) -> Descriptor:
         """The descriptor without any cues that the learner gave no weight."""
-        descriptor, cues = (
-            self.pipeline.descriptor,
-            self.pipeline.learner.used_cues(self.learner_state),
-        )
+        descriptor = self.pipeline.descriptor
+        cues = self.pipeline.learner.used_cues(self.learner_state)
         return descriptor if cues is None else descriptor.restricted_to(cues)
 
     def _predict_one_by_one(
