@@ -24,15 +24,30 @@ def _check_size(image: Array, side: int) -> None:
 
 
 class CoOccurrence(VectorDescriptor):
-    """Six statistics of the grey-level co-occurrence matrix, each scaled to lie from 0 to 1."""
+    """Six statistics of the grey-level co-occurrence matrix (GLCM).
+
+    They are contrast, dissimilarity, homogeneity, energy, correlation and entropy. Each is scaled
+    to lie between 0 and 1.
+    """
 
     citation = "Haralick, Shanmugam and Dinstein, IEEE Transactions on SMC 3(6), 1973"
     libraries = VectorDescriptor.libraries | {"skimage.feature": "scikit-image"}
-    levels: int = Field(32, ge=2, le=255, description="Equal steps over the image's range")
-    distances: Annotated[tuple[Annotated[int, Field(ge=1, le=100)], ...], _as_list] = Field(
-        (1, 2, 4), min_length=1, max_length=32
+    levels: int = Field(
+        32,
+        ge=2,
+        le=255,
+        description="The number of equal steps into which the image's range of grey levels is "
+        "divided.",
     )
-    average: bool = Field(True, description="Over the four directions")
+    distances: Annotated[tuple[Annotated[int, Field(ge=1, le=100)], ...], _as_list] = Field(
+        (1, 2, 4),
+        min_length=1,
+        max_length=32,
+        description="The distances between the two pixels of a pair, in pixels.",
+    )
+    average: bool = Field(
+        True, description="Whether to average each statistic over the four directions."
+    )
 
     def vector(self, image: Array, mask: Array) -> Array:  # type: ignore[override]
         from skimage.feature import graycomatrix, graycoprops
@@ -64,9 +79,14 @@ class Gabor(VectorDescriptor):
         "scipy.fft": "scipy",
     }
     frequencies: Annotated[tuple[Annotated[float, Field(ge=0.01, le=0.5)], ...], _as_list] = Field(
-        (0.05, 0.1, 0.2, 0.4), min_length=1, max_length=16, description="In cycles a pixel"
+        (0.05, 0.1, 0.2, 0.4),
+        min_length=1,
+        max_length=16,
+        description="The frequencies of the filters, in cycles per pixel.",
     )
-    orientations: int = Field(6, ge=1, le=16)
+    orientations: int = Field(
+        6, ge=1, le=16, description="The number of evenly spaced orientations."
+    )
 
     def vector(self, image: Array, mask: Array) -> Array:  # type: ignore[override]
         from scipy import fft
@@ -112,11 +132,16 @@ def _gabor_bank(frequencies: tuple[float, ...], orientations: int) -> list[Any]:
 
 
 class ColourHistogram(VectorDescriptor):
-    """The joint histogram of red, green and blue, from black to the file's white."""
+    """The joint histogram of red, green and blue.
+
+    The bins are equal, and run from black to the file's level of white.
+    """
 
     citation = "Swain and Ballard, International Journal of Computer Vision 7(1), 1991"
     not_parameters = ("channels",)
-    bins: int = Field(8, ge=2, le=64, description="Equal steps in each of the three")
+    bins: int = Field(
+        8, ge=2, le=64, description="The number of equal bins for each of red, green and blue."
+    )
 
     def vector(self, image: Array, colour: Array, mask: Array) -> Array:  # type: ignore[override]
         quantised = (colour[mask] * self.bins + 1e-9).clip(0, self.bins - 1).astype(int)

@@ -63,7 +63,10 @@ class Cue(Descriptor):
 
 
 class TextureCue(Cue, MultiviewPattern):
-    """`multiview-clbp` from the full resolution down, with rows skipped in large views."""
+    """The default recipe's texture cue: `multiview-clbp`, starting at the full resolution.
+
+    In a large pyramid level, only some of the rows are counted.
+    """
 
     not_parameters = MultiviewPattern.not_parameters
     cue = "texture"
@@ -88,7 +91,10 @@ class TextureCue(Cue, MultiviewPattern):
 
 
 class GrainCue(TextureCue):
-    """The first and the third view of the texture cue side by side, so that size matters."""
+    """The default recipe's grain cue, which depends on the size of the texture.
+
+    It puts the texture cue's histograms of the first and the third pyramid level side by side.
+    """
 
     cue = "grain"
 
@@ -114,9 +120,17 @@ class GrainCue(TextureCue):
 class _PyramidCue(Cue):
     """A cue of one block, which is computed from the views of the grey image."""
 
-    views: int = Field(5, ge=1, le=16, description="Pyramid levels, √2 apart")
+    views: int = Field(
+        5,
+        ge=1,
+        le=16,
+        description="The largest number of pyramid levels, each √2 times smaller than the one "
+        "before. A small image gets fewer.",
+    )
     min_side: int = Field(
-        side_for_regions(1), ge=side_for_regions(1), description="The shortest side of a view"
+        side_for_regions(1),
+        ge=side_for_regions(1),
+        description="The shortest side that a pyramid level may have, in pixels.",
     )
 
     @abstractmethod
@@ -150,25 +164,38 @@ class _LocalCue(_PyramidCue):
 
 
 class DirectionCue(_LocalCue):
-    """Uniform codes of signs and of magnitudes, which change when the image is rotated."""
+    """The default recipe's direction cue, which changes when the image is rotated.
+
+    It counts uniform (`u2`) codes of the signs and of the magnitudes of local differences.
+    """
 
     cue, histograms = "direction", ("signs", "magnitudes")
 
 
 class ContrastCue(_LocalCue):
-    """Signs, jointly with the mean difference as a share of the local brightness."""
+    """The default recipe's contrast cue: LBP codes jointly with the local contrast.
+
+    The contrast is the mean absolute difference from the centre, divided by the local brightness.
+    """
 
     cue, histograms = "contrast", ("contrast",)
 
 
 class SpotsCue(_LocalCue):
-    """Patterns weighted by the sixth power of how far the centre stands out."""
+    """The default recipe's spots cue, in which a small spot outweighs an even surface.
+
+    Each pixel's pattern is weighted by the sixth power of the difference between the pixel and the
+    mean of its neighbours.
+    """
 
     cue, histograms = "spots", ("spots",)
 
 
 class LayoutCue(_PyramidCue):
-    """Uniform codes in the regions of a small view, which show where each texture lies."""
+    """The default recipe's layout cue, which shows where each texture lies.
+
+    It counts uniform (`u2`) codes in a grid of regions of a reduced image.
+    """
 
     cue = "layout"
 
@@ -184,7 +211,10 @@ class LayoutCue(_PyramidCue):
 
 
 class ToneCue(_PyramidCue):
-    """The histogram of grey levels as shares of their mean, which no exposure changes."""
+    """The default recipe's tone cue: a histogram of grey levels relative to their mean.
+
+    A change of exposure does not affect it.
+    """
 
     cue = "tone"
 
@@ -195,13 +225,16 @@ class ToneCue(_PyramidCue):
 
 
 class BrightnessCue(ToneCue):
-    """The histogram of grey levels as shares of white."""
+    """The default recipe's brightness cue: a histogram of grey levels relative to white."""
 
     cue = "brightness"
 
 
 class ColourCue(_PyramidCue):
-    """The joint histogram of the logarithms of red over green, and of blue over both."""
+    """The default recipe's colour cue: a joint histogram of two colour ratios.
+
+    The ratios are those of red to green and of blue to both, on a logarithmic scale.
+    """
 
     cue = "colour"
 
@@ -214,7 +247,11 @@ class ColourCue(_PyramidCue):
 
 
 class DefectsCue(_PyramidCue):
-    """How far each of `local-extremes` stands out in its strongest cell, away from the edges."""
+    """The default recipe's defects cue: how far the strongest line, edge or spot stands out.
+
+    Each filter of `local-extremes` is compared, in its strongest cell, with its mean over the
+    image. The cells near the image's edges are left out.
+    """
 
     cue = "defects"
 
@@ -228,7 +265,7 @@ class DefectsCue(_PyramidCue):
 
 
 class HolesCue(Cue):
-    """Whether a flat area, such as a hole, lies inside the image."""
+    """The default recipe's holes cue: whether a flat area, such as a hole, lies in the image."""
 
     cue = "holes"
 

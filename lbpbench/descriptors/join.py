@@ -64,12 +64,21 @@ def _build_members(given: Any) -> list[Descriptor]:
 
 
 class Join(CompositeDescriptor):
-    """Each member's blocks, divided by their number and multiplied by the member's weight."""
+    """The features of several descriptors, side by side.
+
+    Each member's histograms or vectors are divided by their number, and multiplied by the member's
+    weight.
+    """
 
     join: Annotated[tuple[SerializeAsAny[Descriptor], ...], BeforeValidator(_build_members)] = (
-        Field(max_length=16, description="The members, as in [clbp, {name: lbp, radius: 2}]")
+        Field(
+            max_length=16,
+            description="The descriptors to combine, as in `[clbp, {name: lbp, radius: 2}]`.",
+        )
     )
-    weights: tuple[PositiveFloat, ...] | None = Field(None, description="A factor for each member")
+    weights: tuple[PositiveFloat, ...] | None = Field(
+        None, description="A factor for each member's features. By default every factor is 1."
+    )
 
     @cached_property
     def members(self) -> dict[str, Descriptor]:

@@ -12,8 +12,6 @@ from lbpbench.descriptors.shared import SharedWork
 from lbpbench.images.channel import Channel
 from lbpbench.kernels.graph import Graph, Program
 
-NORMALISE = "First shift and scale each image: to this mean/deviation, to the range 0 to 1, or none"
-
 
 def parse_normalise(given: Any) -> str:
     """Return a `normalise` setting in its canonical form, such as `128/20`, `range` or `none`."""

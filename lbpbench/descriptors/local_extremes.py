@@ -46,7 +46,10 @@ Response = tuple[Array, Array]
 
 
 class LocalExtremes(CellDescriptor):
-    """The strongest lines, edges and spots in each cell, with the cell's roughness and colour."""
+    """The strongest lines, edges and spots in each small cell, with its roughness and colour.
+
+    This is the default descriptor for anomaly detection.
+    """
 
     @property
     def ignored_traits(self) -> set[Trait]:

@@ -28,7 +28,10 @@ COLOUR_FEATURES = 8
 
 
 class LocalTexture(CellDescriptor):
-    """Uniform patterns, local differences and grey levels at three octaves, and colour."""
+    """Uniform patterns, local differences and grey levels at three scales, with colour.
+
+    This is the default descriptor for segmentation.
+    """
 
     @property
     def ignored_traits(self) -> set[Trait]:

@@ -24,7 +24,10 @@ Tile = tuple[int, int, Array]
 
 
 class MaximumResponse(HistogramDescriptor):
-    """The histogram of nearest textons among eight rotation-invariant filter responses."""
+    """MR8: a histogram of textons, which are learnt by clustering filter responses.
+
+    Each pixel has eight rotation-invariant responses, and is assigned to the nearest texton.
+    """
 
     citation = "Varma and Zisserman, International Journal of Computer Vision 62, 2005"
     libraries = HistogramDescriptor.libraries | {
@@ -33,9 +36,16 @@ class MaximumResponse(HistogramDescriptor):
     }
 
     normalise: str = "0/1"
-    textons: int = Field(10, ge=1, le=100, description="Textons learnt from each class")
-    samples: int = Field(1000, ge=100, le=10_000, description="Pixels clustered from each image")
-    seed: int = Field(0, ge=0, lt=2**32, description="For k-means")
+    textons: int = Field(
+        10, ge=1, le=100, description="The number of textons that are learnt from each class."
+    )
+    samples: int = Field(
+        1000,
+        ge=100,
+        le=10_000,
+        description="The number of pixels that each training image gives to the clustering.",
+    )
+    seed: int = Field(0, ge=0, lt=2**32, description="The random seed of the k-means clustering.")
 
     @property
     def learns(self) -> bool:

@@ -21,8 +21,16 @@ class MultiscaleFilters(CellDescriptor):
     """scikit-image's `multiscale_basic_features`: intensity, edges and Hessian eigenvalues."""
 
     libraries = CellDescriptor.libraries | {"skimage.feature": "scikit-image"}
-    octaves: int = Field(4, ge=1, le=7, description="The Gaussians have σ of 0.5, 1, 2 and so on")
-    channels: SpaceParameter = Field("grey", description="Each channel is filtered on its own")
+    octaves: int = Field(
+        4,
+        ge=1,
+        le=7,
+        description="The number of Gaussian scales, whose standard deviations are 0.5, 1, 2 and "
+        "more pixels.",
+    )
+    channels: SpaceParameter = Field(
+        "grey", description="The colour space. Each channel is filtered separately."
+    )
 
     @property
     def ignored_traits(self) -> set[Trait]:

@@ -42,16 +42,31 @@ class Squares(NamedTuple):
 
 
 class Network(BatchDescriptor, FileBackedDescriptor, LocalDescriptor):
-    """A transformer's class token and mean patch token, or a convolutional network's mean map."""
+    """The features of a pretrained neural network. It needs the extra `deep`.
+
+    A transformer gives its class token and the mean of its patch tokens. A convolutional network
+    gives the mean of its last feature map.
+    """
 
     batch_size = 8
     libraries = Descriptor.libraries | {"torch": "torch", "transformers": "transformers"}
     model: str = Field(
-        "facebook/dinov2-small", min_length=1, description="On Hugging Face, or a folder"
+        "facebook/dinov2-small",
+        min_length=1,
+        description="The network's name on Hugging Face, or the folder that holds it.",
     )
-    side: int = Field(224, ge=32, le=1024, description="Each piece of an image is scaled to this")
+    side: int = Field(
+        224,
+        ge=32,
+        le=1024,
+        description="The side to which each piece of an image is scaled, in pixels.",
+    )
     revision: int = Field(
-        2, ge=1, le=2, description="1 is that of release 0.2.0, which sees only the middle square"
+        2,
+        ge=1,
+        le=2,
+        description="The version of the method. Revision 1 is that of release 0.2.0, which sees "
+        "only the middle square of an image.",
     )
 
     def preprocess(self, work: SharedWork) -> Squares:

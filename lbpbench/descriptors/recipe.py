@@ -57,7 +57,11 @@ def _build_cues(given: Any) -> list[Descriptor]:
 
 
 class TextureCues(CleaningDescriptor, HistogramDescriptor):
-    """Texture, grain, direction, contrast, spots, layout, tone and colour, without any frame."""
+    """The default descriptor: texture, colour, brightness and other cues, computed together.
+
+    Frames, bars and other flat areas at the image's edges are left out first. The classifier
+    `weighed-cues` learns how much each cue counts.
+    """
 
     not_parameters = ("normalise",)
 
@@ -65,21 +69,31 @@ class TextureCues(CleaningDescriptor, HistogramDescriptor):
         DEFAULT_CUES,  # type: ignore[arg-type]
         min_length=1,
         max_length=32,
-        description="The descriptors to compute. Where validation is in doubt, the first decides",
+        description="The descriptors to compute. The first one decides when validation cannot "
+        "tell which is best.",
     )
     views: int = Field(
-        5, ge=1, le=16, description="Pyramid levels, √2 apart; fewer for small images"
+        5,
+        ge=1,
+        le=16,
+        description="The largest number of pyramid levels, each √2 times smaller than the one "
+        "before. A small image gets fewer.",
     )
     channels: SpaceParameter = Field(
-        "grey", description="Each channel gets texture histograms of its own"
+        "grey", description="The colour space of the texture histograms. Each channel gets its own."
     )
     ignore_flat: IgnoreFlat = Field(
         "edges",
-        description="Which flat areas are left out. edges: frames, bars, corner stamps and "
-        "surrounds; all: stickers and holes too; or none",
+        description="The flat areas to leave out. `edges` leaves out frames, bars, corner "
+        "stamps and plain surrounds, `all` leaves out stickers and holes too, and "
+        "`none` keeps everything.",
     )
     revision: int = Field(
-        2, ge=1, le=2, description="1 is that of release 0.2.0, which misses mid-grey bars"
+        2,
+        ge=1,
+        le=2,
+        description="The version of the method. Revision 1 is that of release 0.2.0, which "
+        "misses mid-grey bars.",
     )
 
     def describe(self, work: SharedWork, state: State) -> Blocks:

@@ -16,7 +16,7 @@ from pydantic import (
 
 from lbpbench.core.arrays import Array
 from lbpbench.descriptors.base import Descriptor
-from lbpbench.descriptors.levels import NORMALISE, parse_normalise
+from lbpbench.descriptors.levels import parse_normalise
 
 
 def _parse_regions(given: Any) -> Any:
@@ -38,12 +38,21 @@ class HistogramDescriptor(Descriptor):
 
     model_config = ConfigDict(validate_default=True)  # a subclass may give its own defaults
 
-    normalise: str = Field("range", description=NORMALISE)
+    normalise: str = Field(
+        "range",
+        description="How each image's grey levels are first shifted and scaled. Write a mean "
+        "and a standard deviation such as `128/20`, `range` for the range 0 to 1, "
+        "or `none`.",
+    )
     regions: Regions = Field(
-        (1, 1), description="Rows and columns of regions, with a histogram for each"
+        (1, 1),
+        description="The rows and columns of a grid of regions. Each region gets its own "
+        "histogram.",
     )
     weights: tuple[tuple[NonNegativeFloat, ...], ...] | None = Field(
-        None, description="A factor for each region's histogram, as a list of rows"
+        None,
+        description="A factor for each region's histogram, as a list of rows. By default every "
+        "factor is 1.",
     )
 
     def apply_weights(self, histograms: Array) -> Array:

@@ -29,10 +29,20 @@ MOST_RELABELLED = 0.1
 
 
 class StoredFeatures(PrecomputedDescriptor):
-    """A row for each image, from a file with `features` and `files`, as `extract` writes it."""
+    """Features that another tool computed, read from a file with a row for each image.
 
-    path: str = Field(min_length=1, description="A .npz, .mat or .csv file")
-    columns: Words = Field((), description="A table's columns of features, with * as a wildcard")
+    The file is a table with a column of file names, or holds the arrays `features` and `files`. The
+    rows are matched to the dataset's images by name.
+    """
+
+    path: str = Field(
+        min_length=1, description="The .npz, .mat or .csv file that holds the features."
+    )
+    columns: Words = Field(
+        (),
+        description="The headings of a table's feature columns, with `*` as a wildcard. The "
+        "default is every column that does not look like a label or an index.",
+    )
 
     def _role_of(self, block: str) -> Role:
         return Role(is_signed=True, sees_colour=True)

@@ -59,8 +59,13 @@ class VectorDescriptor(Descriptor):
     array([3., 8.])
     """
 
-    regions: Regions = Field((1, 1), description="Rows and columns of regions, with a vector each")
-    channels: SpaceParameter = Field("grey", description="Each channel gets a vector of its own")
+    regions: Regions = Field(
+        (1, 1),
+        description="The rows and columns of a grid of regions. Each region gets its own vector.",
+    )
+    channels: SpaceParameter = Field(
+        "grey", description="The colour space. Each channel gets its own vector."
+    )
 
     @abstractmethod
     def vector(self, image: Array) -> Array:

@@ -37,7 +37,11 @@ def _spread(residuals: list[Any]) -> dict[str, list[Any]]:
 
 
 class AdaptivePattern(Pattern):
-    """Bit p is s(w_p g_p - g_c), where w_p is the least-squares weight for that direction."""
+    """Adaptive LBP (ALBP): each neighbour is weighted before it is compared with the centre.
+
+    Bit p is set if w_p g_p is at least the centre's level g_c. The weight w_p minimises the squared
+    difference between the two over the image.
+    """
 
     citation = GUO
     mapping: str = "riu2"
@@ -56,10 +60,18 @@ class _WithDirections(Pattern):
     mapping: str = "riu2"
     normalise: str = "128/20"
     align: Literal["minimum", "best"] = Field(
-        "minimum", description="Start each vector at its minimum, or match the best rotation"
+        "minimum",
+        description="How two directional vectors are aligned. `minimum` starts each at its "
+        "smallest element, and `best` takes the rotation at which they match best.",
     )
-    c1: NonNegativeFloat = Field(1, description="The most that one vector adds to the weight")
-    c2: PositiveFloat = Field(1, description="The vector distance at which it levels off")
+    c1: NonNegativeFloat = Field(
+        1,
+        description="The most that one directional vector can add to its weight, which is 1 + "
+        "c1 - c1 exp(-d / c2) at the vector distance d.",
+    )
+    c2: PositiveFloat = Field(
+        1, description="The scale of the vector distance d in the weight 1 + c1 - c1 exp(-d / c2)."
+    )
 
     def _aligned(self, statistics: Array) -> Array:
         first = statistics.argmin()
@@ -85,7 +97,11 @@ class _WithDirections(Pattern):
 
 
 class PatternWithDirections(_WithDirections):
-    """LBP, with the mean and the deviation of |g_c - g_p| in each direction."""
+    """LBP with directional statistics, which weight the distance between two histograms.
+
+    The statistics are the mean and the standard deviation of the absolute difference between the
+    centre and its neighbour in each direction.
+    """
 
     def bits(self, g: Any, centre: Any) -> Any:
         return g >= centre
@@ -96,7 +112,11 @@ class PatternWithDirections(_WithDirections):
 
 
 class AdaptivePatternWithDirections(_WithDirections, AdaptivePattern):
-    """ALBP, with w and the mean and the deviation of |g_c - w_p g_p| in each direction."""
+    """Adaptive LBP with directional statistics, which weight the distance between histograms.
+
+    For each direction p, the statistics are the least-squares weight w_p, and the mean and the
+    standard deviation of the absolute value of g_c - w_p g_p.
+    """
 
     def statistics(self, g: Any, centre: Any) -> Any:
         """Return the directional vectors `mean`, `deviation` and `w`."""

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PositiveFloat
 
+from lbpbench.descriptors.lbp.neighbourhoods import SCALES
 from lbpbench.descriptors.lbp.pattern import Pattern
 from lbpbench.descriptors.rules.codes import by_parts, side_by_side
 from lbpbench.descriptors.rules.functions import image_mean, mean
@@ -13,7 +14,10 @@ from lbpbench.errors import UserError
 Parts = Annotated[
     str,
     BeforeValidator(lambda given: re.sub(r"^[A-Z]{4,}_|\s", "", str(given).upper())),
-    Field(description="Its codes, with / between those that are joint and _ between the others"),
+    Field(
+        description="The codes to count. A `/` joins codes into one joint histogram, and a `_` "
+        "puts histograms side by side."
+    ),
 ]
 """The type of the `parts` parameter. It ignores case and a method's prefix, as in `clbp_s/m`."""
 
@@ -60,11 +64,14 @@ class CompletedCount(CompletedPattern):
 
 
 class CompletedDerivative(Pattern):
-    """CLBP with a further code (D) for the signs that differ from the ring one pixel further in."""
+    """Completed local derivative pattern: CLBP with a further code (D) for changes of sign.
+
+    Bit p of D is set if the sign at point p differs from the sign one pixel nearer to the centre.
+    """
 
     citation = "Hu, Long and AlRegib, ICIP 2016"
     mapping: str = "riu2"
-    radius: PositiveFloat = 2
+    radius: PositiveFloat = Field(2, description="The radius R, in pixels.")
     parts: Parts = "S/M/D/C"
 
     def bits(self, g: Any, centre: Any) -> Any:
@@ -73,12 +80,20 @@ class CompletedDerivative(Pattern):
 
 
 class CompletedTernary(Pattern):
-    """Completed ternary pattern: CLBP against the centre plus a threshold, and minus it."""
+    """Completed local ternary pattern: two sets of CLBP codes, above and below the centre.
+
+    One set compares the neighbours with the centre plus a threshold, and the other with the centre
+    minus that threshold.
+    """
 
     citation = "Rassem and Khoo, The Scientific World Journal, 2014"
     mapping: str = "riu2"
     normalise: str = "128/20"
-    threshold: PositiveFloat = Field(5, description="Half the band's width, in grey levels")
+    threshold: PositiveFloat = Field(
+        5,
+        description="The distance from the centre's level to each edge of the tolerance band, "
+        "in grey levels after `normalise`.",
+    )
     parts: Parts = "S/M/C"
 
     def bits(self, g: Any, centre: Any) -> Any:
@@ -98,7 +113,9 @@ class NoiseTolerant(Pattern):
 
     citation = "Liu, Long, Fieguth, Lao and Zhao, IEEE Transactions on Image Processing 23(7), 2014"
     mapping: str = "ri"
-    scales: str = " + ".join(["8,1", *(f"24,{radius}" for radius in range(2, 10))])
+    scales: str = Field(
+        " + ".join(["8,1", *(f"24,{radius}" for radius in range(2, 10))]), description=SCALES
+    )
     parts: Parts = "C/S_C/M"
 
     def bits(self, g: Any, centre: Any) -> Any:

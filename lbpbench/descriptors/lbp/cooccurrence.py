@@ -14,7 +14,7 @@ from lbpbench.descriptors.offsets import Offsets, checked_offsets
 from lbpbench.descriptors.rules.codes import joint, side_by_side
 
 Pixels = Annotated[int, Field(ge=1, le=100)]
-DISTANCE = "From one pattern's centre to the other's"
+DISTANCE = "The distance between the centres of the two patterns, in pixels."
 
 
 def _signs(g: Any) -> Any:
@@ -49,7 +49,7 @@ class InvariantAdjacentPatterns(Pattern):
 
     citation = "Nosaka, Suryanto and Fukui, ACCV Workshops 2012"
     not_parameters = ("neighbourhood", "mapping", "normalise")
-    radius: Pixels = Field(1, description="R, in pixels")
+    radius: Pixels = Field(1, description="The radius of each pattern, in pixels.")
     distance: Pixels = Field(2, description=DISTANCE)
 
     @cached_property

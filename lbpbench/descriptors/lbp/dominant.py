@@ -11,7 +11,8 @@ from lbpbench.descriptors.lbp.pattern import Pattern
 from lbpbench.descriptors.rules.turning import argmax, starting_at
 
 Share = Annotated[
-    float, Field(gt=0, le=1, description="Of the pixels, that the patterns kept cover")
+    float,
+    Field(gt=0, le=1, description="The fraction of the pixels that the kept patterns must cover."),
 ]
 
 
@@ -22,7 +23,11 @@ def _needed(histograms: Array, share: float) -> Array:
 
 
 class DominantPattern(Pattern):
-    """An image's largest bins in falling order, whichever patterns those are."""
+    """Dominant LBP: the largest bins of an image's LBP histogram, in decreasing order.
+
+    The features do not record which patterns these are. The number of bins is learnt from the
+    training images.
+    """
 
     citation = "Liao, Law and Chung, IEEE Transactions on Image Processing 18(5), 2009"
     mapping: str = "ri"
@@ -46,7 +51,10 @@ class DominantPattern(Pattern):
 
 
 class DominantRotatedPattern(Pattern):
-    """LBP from the point that differs most from the centre, in its commonest patterns."""
+    """Dominant rotated LBP: a histogram of the patterns that are commonest in training.
+
+    Each code starts at the neighbour that differs most from the centre.
+    """
 
     citation = "Mehta and Egiazarian, Pattern Recognition Letters 71, 2016"
     share: Share = 0.9

@@ -33,11 +33,16 @@ DEFAULT_RULE: Any = "ulbp"
 
 
 class VolumePattern(Pattern):
-    """VLBP: one code for the rings in an earlier frame, in this frame and in a later one."""
+    """Volume LBP (VLBP) for videos and stacks: one code for the rings in three frames.
+
+    The rings lie in an earlier frame, in the pixel's own frame and in a later frame.
+    """
 
     citation = ZHAO
-    points: int = Field(4, description="P, the number of points in each of the three rings")
-    interval: PositiveInt = Field(1, description="L, the number of frames between the rings")
+    points: int = Field(4, description="The number of points P in each of the three rings.")
+    interval: PositiveInt = Field(
+        1, description="The distance L from one ring to the next, in frames."
+    )
 
     def bits(self, g: Any, centre: Any) -> Any:
         before, after = g.in_frame(-self.interval), g.in_frame(self.interval)
@@ -56,16 +61,29 @@ def _build_rule(given: Any) -> Pattern:
 
 
 class ThreePlanes(Descriptor):
-    """LBP-TOP: any rule on the planes XY, XT and YT through each pixel, with a histogram each."""
+    """LBP on three orthogonal planes (LBP-TOP), for videos and stacks.
+
+    An LBP descriptor is applied on the planes XY, XT and YT through each pixel. Each plane gets its
+    own histogram.
+    """
 
     citation = ZHAO
     rule: Annotated[SerializeAsAny[Pattern], BeforeValidator(_build_rule)] = Field(
         DEFAULT_RULE,
-        description="An LBP descriptor, whose parameters may also stand beside these",
+        description="The LBP descriptor to apply on each plane. Its parameters may also be "
+        "written beside those of `lbp-top`.",
     )
-    radius_x: PositiveFloat = Field(1, description="The factor on the rule's reach along a row")
-    radius_y: PositiveFloat = Field(1, description="The factor on its reach down a column")
-    radius_t: PositiveFloat = Field(1, description="The factor on its reach in time, or in depth")
+    radius_x: PositiveFloat = Field(
+        1, description="The factor that multiplies the rule's horizontal offsets."
+    )
+    radius_y: PositiveFloat = Field(
+        1, description="The factor that multiplies the rule's vertical offsets."
+    )
+    radius_t: PositiveFloat = Field(
+        1,
+        description="The factor that multiplies the rule's offsets in time or depth, which are "
+        "counted in frames.",
+    )
 
     def describe(self, work: SharedWork, state: State) -> Blocks:
         return self.rule._described(self._scans(work, state), state)

@@ -47,9 +47,17 @@ class MedianRobustPattern(Pattern):
     mapping: str = "riu2"
     points: PointCount = 8
     levels: int | None = Field(
-        None, ge=1, le=8, description="Rings, at radii 2, 4, 6 ...; usually 4"
+        None,
+        ge=1,
+        le=8,
+        description="The number of rings, which have radii of 2, 4, 6 and more pixels. There "
+        "are 4 unless this or `radii` is given.",
     )
-    radii: Radii = Field((), max_length=8, description="Other radii, in place of levels")
+    radii: Radii = Field(
+        (),
+        max_length=8,
+        description="The radius of each ring, in pixels. Give this or `levels`, but not both.",
+    )
     parts: Parts = "CI/NI/RD"
 
     @cached_property

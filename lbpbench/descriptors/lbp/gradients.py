@@ -13,11 +13,11 @@ from lbpbench.errors import UserError
 
 
 class DirectionalPattern(Pattern):
-    """LDP: the directions of the k strongest of Kirsch's eight edge responses."""
+    """Local directional pattern (LDP): the k strongest of Kirsch's eight edge responses."""
 
     citation = "Jabid, Kabir and Chae, ETRI Journal 32(5), 2010"
     neighbourhood: Any = "square"
-    k: PositiveInt = Field(3, description="The number of directions that are marked")
+    k: PositiveInt = Field(3, description="The number of strongest directions whose bits are set.")
 
     def bits(self, g: Any, centre: Any) -> Any:
         # With eight points, three adjacent ones weigh 8 - 3 = 5, and the others weigh -3.
@@ -27,14 +27,22 @@ class DirectionalPattern(Pattern):
 
 
 class WeberPattern(Pattern):
-    """WLD: the differential excitation, jointly with the direction of the gradient."""
+    """Weber local descriptor (WLD): a joint histogram of excitation and gradient direction.
+
+    The differential excitation compares the sum of the neighbours' differences from the centre with
+    the centre's own level.
+    """
 
     citation = "Chen, Shan, He, Zhao, Pietikäinen, Chen and Gao, IEEE TPAMI 32(9), 2010"
     not_parameters = ("mapping",)
     neighbourhood: Any = "square"
     normalise: str = "none"
-    excitations: PositiveInt = Field(120, description="The bins of the excitation")
-    orientations: PositiveInt = Field(8, description="The bins of the gradient's direction")
+    excitations: PositiveInt = Field(
+        120, description="The number of bins for the differential excitation."
+    )
+    orientations: PositiveInt = Field(
+        8, description="The number of bins for the gradient's direction."
+    )
 
     def bits(self, g: Any, centre: Any) -> Any:
         if len(g) % 4:

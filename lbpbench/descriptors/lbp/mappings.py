@@ -172,7 +172,10 @@ class Invariant(Mapping):
 
 
 class Uniform(Mapping):
-    """A bin for each code with at most two 0/1 transitions, and one for the rest (nri_uniform)."""
+    """Uniform patterns: each code with at most two 0/1 transitions has its own bin.
+
+    All the other codes share one bin. scikit-image calls this mapping `nri_uniform`.
+    """
 
     def _labels(self, points: int) -> Sequence[Any]:
         uniform = set(_uniform_codes(points))
@@ -188,7 +191,11 @@ class Uniform(Mapping):
 
 
 class InvariantUniform(Mapping):
-    """The number of ones for a code with at most two transitions, and otherwise P + 1 (uniform)."""
+    """Rotation-invariant uniform patterns: a uniform code's bin is its number of ones.
+
+    A code is uniform if it has at most two 0/1 transitions. All the other codes share the bin P +
+    1. scikit-image calls this mapping `uniform`.
+    """
 
     def _labels(self, points: int) -> Sequence[Any]:
         uniform = set(_uniform_codes(points))
@@ -202,7 +209,10 @@ class InvariantUniform(Mapping):
 
 
 class GradedUniform(Mapping):
-    """riu2 with separate bins for 4, 6, 8, 10 and more transitions (Song et al. 2020)."""
+    """The mapping `riu2`, with five bins instead of one for the non-uniform codes.
+
+    These bins are for 4, 6, 8, 10 and more 0/1 transitions (Song et al. 2020).
+    """
 
     def bin(self, bits: tuple[int, ...]) -> Any:
         runs = sum(bits[p] > bits[p - 1] for p in range(len(bits)))
@@ -218,7 +228,7 @@ class GradedUniform(Mapping):
 
 
 class Ones(Mapping):
-    """The bin is the number of ones in the code."""
+    """A mapping in which a code's bin is its number of ones."""
 
     def bin(self, bits: tuple[int, ...]) -> Any:
         return sum(bits)

@@ -30,13 +30,21 @@ MEAN_PIXELS = 40_000  # at most about this many give the mean magnitude
 
 
 class MultiviewPattern(Pattern):
-    """Completed and ternary patterns at four radii, with a view for each level of a pyramid."""
+    """Completed and ternary patterns at four radii, on each level of a Gaussian pyramid.
+
+    Each level gives its own row of features, called a view, so that textures can be matched across
+    scales.
+    """
 
     not_parameters = ("neighbourhood", "mapping", "normalise")
 
     mapping: str = "riu2"
     views: int = Field(
-        5, ge=1, le=16, description="Pyramid levels, √2 apart; fewer for small images"
+        5,
+        ge=1,
+        le=16,
+        description="The largest number of pyramid levels, each √2 times smaller than the one "
+        "before. A small image gets fewer.",
     )
 
     @property

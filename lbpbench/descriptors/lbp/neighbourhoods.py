@@ -15,7 +15,11 @@ from lbpbench.core.user_code import user_code_errors
 from lbpbench.descriptors.offsets import MAX_POINTS, Offsets, checked_offsets
 from lbpbench.errors import UserError
 
-PointCount = Annotated[int, Field(ge=2, le=MAX_POINTS, description="P, the number of points")]
+PointCount = Annotated[
+    int, Field(ge=2, le=MAX_POINTS, description="The number of sampling points P.")
+]
+SCALES = "The circles to sample, each as its number of points and its radius in pixels."
+"""The description of `scales`, for a descriptor that declares its own default circles."""
 
 
 class Neighbourhood(Component):
@@ -77,7 +81,7 @@ class Circle(Neighbourhood):
     """Points spaced evenly around a circle, anticlockwise from the right."""
 
     points: PointCount = 8
-    radius: PositiveFloat = Field(1, description="R, in pixels")
+    radius: PositiveFloat = Field(1, description="The radius R, in pixels.")
 
     def positions(self) -> list[tuple[float, float]]:
         angles = (math.tau * p / self.points for p in range(self.points))
@@ -88,8 +92,8 @@ class Spiral(Neighbourhood):
     """One anticlockwise turn of the Archimedean spiral r = a + b * angle, nearest point first."""
 
     points: PointCount = 8
-    a: float = Field(0, ge=0, description="The radius at angle 0")
-    b: float = Field(0.3, ge=0, description="The radius gained in one radian")
+    a: float = Field(0, ge=0, description="The radius at the angle 0, in pixels.")
+    b: float = Field(0.3, ge=0, description="The growth of the radius, in pixels per radian.")
 
     def positions(self) -> list[tuple[float, float]]:
         if self.a == self.b == 0:
@@ -102,7 +106,12 @@ class Spiral(Neighbourhood):
 class Square(Neighbourhood):
     """The 8R pixels on a square ring, anticlockwise from the right. R = 1 is the 3x3 operator."""
 
-    radius: int = Field(1, ge=1, le=MAX_POINTS // 8, description="R, in pixels")
+    radius: int = Field(
+        1,
+        ge=1,
+        le=MAX_POINTS // 8,
+        description="The distance R from the centre to each side, in pixels.",
+    )
 
     def positions(self) -> list[tuple[float, float]]:
         span = range(-self.radius, self.radius + 1)
@@ -114,8 +123,8 @@ class Ellipse(Neighbourhood):
     """Points around an ellipse, anticlockwise from the right."""
 
     points: PointCount = 8
-    r1: PositiveFloat = Field(2, description="The horizontal radius")
-    r2: PositiveFloat = Field(1, description="The vertical radius")
+    r1: PositiveFloat = Field(2, description="The horizontal radius, in pixels.")
+    r2: PositiveFloat = Field(1, description="The vertical radius, in pixels.")
 
     def positions(self) -> list[tuple[float, float]]:
         return [_polar(math.tau * p / self.points, self.r1, self.r2) for p in range(self.points)]
@@ -124,7 +133,10 @@ class Ellipse(Neighbourhood):
 class Custom(Neighbourhood):
     """Points whose offsets are listed in the config."""
 
-    offsets: tuple[tuple[float, float], ...] = Field(description="[row, column] of each point")
+    offsets: tuple[tuple[float, float], ...] = Field(
+        description="The `[row, column]` offset of each point from the centre, in pixels. Rows "
+        "increase downwards."
+    )
 
     def positions(self) -> Sequence[tuple[float, float]]:
         return self.offsets

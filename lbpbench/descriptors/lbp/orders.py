@@ -3,6 +3,9 @@
 from functools import cache, partial
 from typing import Any
 
+from pydantic import Field
+
+from lbpbench.descriptors.lbp.neighbourhoods import SCALES
 from lbpbench.descriptors.lbp.pattern import Pattern
 from lbpbench.descriptors.rules.codes import joint, mapped, side_by_side
 from lbpbench.descriptors.rules.functions import mean
@@ -25,11 +28,15 @@ def _order_code(four: Any) -> Any:
 
 
 class GroupedOrderPattern(Pattern):
-    """LGONBP: intensity orders in groups of four points, and signs against three image levels."""
+    """Local grouped order patterns with non-local binary patterns (LGONBP).
+
+    One set of codes gives the order of the intensities in groups of four points. The other compares
+    the points with the means of the image's darkest, middle and brightest thirds.
+    """
 
     citation = "Song, Feng, Luo, Gao and Li, IEEE TCSVT 31(1), 2021"
     mapping: str = "riu2-graded"
-    scales: str = "24,3 + 24,5 + 24,7"
+    scales: str = Field("24,3 + 24,5 + 24,7", description=SCALES)
 
     def bits(self, g: Any, centre: Any) -> Any:
         if len(g) % 4:

@@ -85,10 +85,17 @@ class Pattern(HistogramDescriptor, LocalDescriptor):
     neighbourhood: Shapes = Field(
         (),
         max_length=MAX_SCALES,
-        description="A shape, or a list for several scales; `scales: 8,1 + 16,3` lists circles",
+        description="The shape on which the neighbours are sampled, or a list with a shape for "
+        "each scale. Several circles can also be written as `scales: 8,1 + 16,3`.",
     )
-    mapping: str = Field("none", description="How codes become bins")
-    channels: SpaceParameter = Field("grey", description="Each channel gets histograms of its own")
+    mapping: str = Field(
+        "none",
+        description="The mapping from codes to histogram bins, such as `none`, `u2`, `ri` or "
+        "`riu2`.",
+    )
+    channels: SpaceParameter = Field(
+        "grey", description="The colour space. Each channel gets its own histograms."
+    )
 
     @abstractmethod
     def bits(self, g: Any, centre: Any) -> Any:

@@ -12,13 +12,23 @@ from lbpbench.descriptors.offsets import Offsets
 
 
 class PhaseQuantisation(Pattern):
-    """LPQ: the signs of a window's four lowest Fourier coefficients, which are robust to blur."""
+    """Local phase quantisation (LPQ), a descriptor that is robust to blur.
+
+    Each pixel's code holds the signs of four low-frequency Fourier coefficients of the window
+    around it.
+    """
 
     citation = "Ojansivu and Heikkilä, ICISP 2008"
     not_parameters = ("neighbourhood", "mapping", "normalise")
-    radius: int = Field(3, ge=1, le=7, description="The window is 2R + 1 pixels wide")
+    radius: int = Field(
+        3, ge=1, le=7, description="The radius R of the window, which is 2R + 1 pixels wide."
+    )
     correlation: float = Field(
-        0.95, ge=0, lt=1, description="Of adjacent pixels, for decorrelating; 0 for none"
+        0.95,
+        ge=0,
+        lt=1,
+        description="The assumed correlation of adjacent pixels, which is used to decorrelate "
+        "the coefficients. With 0, they are not decorrelated.",
     )
 
     @cached_property

@@ -1,4 +1,7 @@
-"""Scale selective LBP."""
+"""Scale selective LBP.
+
+There are too many patterns for a histogram, so each image's codes are sorted and searched.
+"""
 
 from collections.abc import Iterator
 from functools import cache
@@ -28,16 +31,29 @@ NONE = 2**32 - 1  # no pattern has this code
 
 
 class ScaleSelectivePattern(Descriptor):
-    """The commonest S/C and M/C patterns, each at the blur at which it is commonest.
+    """Scale selective LBP (SSLBP): the frequencies of common patterns, at their best scale.
 
-    There are too many patterns for a histogram, so each image's codes are sorted and searched.
+    The commonest S/C and M/C patterns of CLBP are learnt from the training images. Each feature is
+    one pattern's highest frequency over several levels of blur.
     """
 
     citation = "Guo, Wang, Zhou and You, IEEE Transactions on Image Processing 25(2), 2016"
-    points: int = Field(24, ge=2, le=30, description="P, the number of points")
-    radii: Radii = Field((3, 9), min_length=1, max_length=8)
-    blurs: int = Field(4, ge=1, le=8, description="The image, and further blurs of it")
-    patterns: int = Field(600, ge=1, le=10_000, description="Kept, for each code and radius")
+    points: int = Field(24, ge=2, le=30, description="The number of sampling points P.")
+    radii: Radii = Field(
+        (3, 9), min_length=1, max_length=8, description="The radius of each circle, in pixels."
+    )
+    blurs: int = Field(
+        4,
+        ge=1,
+        le=8,
+        description="The number of levels of blur. The first level is the image itself.",
+    )
+    patterns: int = Field(
+        600,
+        ge=1,
+        le=10_000,
+        description="The number of patterns that are kept for each code and radius.",
+    )
 
     @property
     def learns(self) -> bool:

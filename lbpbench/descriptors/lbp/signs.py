@@ -27,7 +27,11 @@ class CentreSymmetric(Pattern):
     """Centre-symmetric LBP: each point is compared with the opposite point."""
 
     citation = "Heikkilä, Pietikäinen and Schmid, ICVGIP 2006"
-    threshold: NonNegativeFloat = Field(0.01, description="The least difference, in grey levels")
+    threshold: NonNegativeFloat = Field(
+        0.01,
+        description="The difference that a point must exceed to set its bit, in grey levels "
+        "after `normalise`.",
+    )
 
     def bits(self, g: Any, centre: Any) -> Any:
         half = len(g) // 2
@@ -75,7 +79,11 @@ class FuzzyPattern(Pattern):
 
     citation = "Ahonen and Pietikäinen, Finnish Signal Processing Symposium, 2007"
     normalise: str = "128/20"
-    threshold: PositiveFloat = Field(5, description="Half the ramp's width, in grey levels")
+    threshold: PositiveFloat = Field(
+        5,
+        description="The difference from the centre at which a bit is fully set, in grey levels "
+        "after `normalise`.",
+    )
 
     def bits(self, g: Any, centre: Any) -> Any:
         return soft(0.5 + (g - centre) / (2 * self.threshold))

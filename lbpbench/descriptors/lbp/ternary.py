@@ -10,26 +10,40 @@ from lbpbench.errors import UserError
 
 
 class LocalTernaryPattern(Pattern):
-    """LTP: two codes, for the neighbours above and below a tolerance band around the centre."""
+    """Local ternary pattern (LTP): codes for the neighbours above and below a tolerance band.
+
+    The band lies around the centre's level. Each of the two codes gets its own histogram.
+    """
 
     citation = "Tan and Triggs, IEEE Transactions on Image Processing 19(6), 2010"
     mapping: str = "riu2"
     normalise: str = "128/20"
-    threshold: PositiveFloat = Field(5, description="Half the band's width, in grey levels")
+    threshold: PositiveFloat = Field(
+        5,
+        description="The distance from the centre's level to each edge of the tolerance band, "
+        "in grey levels after `normalise`.",
+    )
 
     def bits(self, g: Any, centre: Any) -> Any:
         return side_by_side(upper=g >= centre + self.threshold, lower=g <= centre - self.threshold)
 
 
 class ElongatedQuinaryPattern(Pattern):
-    """EQP: five levels of difference on an ellipse, with a code for each level but the middle."""
+    """Elongated quinary pattern (EQP): five levels of difference, sampled on an ellipse.
+
+    Each level except the middle one gets its own binary code and histogram.
+    """
 
     citation = "Nanni, Lumini and Brahnam, Artificial Intelligence in Medicine 49(2), 2010"
     neighbourhood: Any = "ellipse"
     mapping: str = "riu2"
     normalise: str = "128/20"
-    threshold: PositiveFloat = Field(2, description="Where a small difference starts, in levels")
-    outer_threshold: PositiveFloat = Field(5, description="Where a large difference starts")
+    threshold: PositiveFloat = Field(
+        2, description="The lower limit of a small difference, in grey levels after `normalise`."
+    )
+    outer_threshold: PositiveFloat = Field(
+        5, description="The lower limit of a large difference, in grey levels after `normalise`."
+    )
 
     def bits(self, g: Any, centre: Any) -> Any:
         if self.outer_threshold <= self.threshold:

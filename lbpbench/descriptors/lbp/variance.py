@@ -15,7 +15,9 @@ from lbpbench.descriptors.rules.functions import variance
 
 class _Cuts(Pattern):
     normalise: str = "128/20"
-    bins: int = Field(128, ge=2, le=QUANTILES // 2, description="The number of VAR bins")
+    bins: int = Field(
+        128, ge=2, le=QUANTILES // 2, description="The number of bins for the variance."
+    )
 
     def sample(self, g: Any, centre: Any) -> Any:
         """Return the value whose quantiles `learn` receives."""
@@ -36,7 +38,10 @@ class _Cuts(Pattern):
 
 
 class Variance(_Cuts):
-    """VAR, in bins of equal mass over the training images' pixels."""
+    """A histogram of the local variance (VAR), which is the variance of a pixel's neighbours.
+
+    The bins are learnt, so that each holds an equal share of the training images' pixels.
+    """
 
     citation = OJALA
     not_parameters = ("mapping",)
@@ -46,18 +51,26 @@ class Variance(_Cuts):
 
 
 class PatternAndVariance(_Cuts):
-    """The joint histogram of LBP and binned VAR."""
+    """LBP/VAR: the joint histogram of each pixel's LBP code and the variance of its neighbours.
+
+    The bins of the variance are learnt from the training images.
+    """
 
     citation = OJALA
     mapping: str = "riu2"
-    bins: int = Field(16, ge=2, le=QUANTILES // 2, description="The number of VAR bins")
+    bins: int = Field(
+        16, ge=2, le=QUANTILES // 2, description="The number of bins for the variance."
+    )
 
     def bits(self, g: Any, centre: Any, state: State) -> Any:  # type: ignore[override]
         return joint(g >= centre, binned(variance(g), state["cuts"]))
 
 
 class VarianceWeightedPattern(Pattern):
-    """Each pixel adds its VAR, not 1, to its pattern's bin."""
+    """LBP variance (LBPV): an LBP histogram that is weighted by the local contrast.
+
+    Each pixel adds the variance of its neighbours, instead of 1, to its pattern's bin.
+    """
 
     citation = "Guo, Zhang and Zhang, Pattern Recognition 43(3), 2010"
     mapping: str = "riu2"
