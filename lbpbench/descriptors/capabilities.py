@@ -1,4 +1,4 @@
-"""Base classes for what only a few descriptors can do, and functions that allow for them."""
+"""Base classes for the optional abilities of descriptors, and the functions that use them."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -53,7 +53,7 @@ class LocalDescriptor(Descriptor):
 
 
 class CellDescriptor(LocalDescriptor):
-    """A descriptor that is made for windows. Of a whole image it gives the mean over the cells."""
+    """A descriptor that is made for windows. For a whole image it gives the mean over the cells."""
 
     def describe(self, work: SharedWork, state: State) -> Blocks:
         features = self.local_features(work, state)
@@ -165,7 +165,7 @@ def precomputed_leaves(descriptor: Descriptor) -> list[PrecomputedDescriptor]:
 
 
 def clean(descriptor: Descriptor, work: SharedWork) -> Cleaned:
-    """Return the image as a descriptor sees it. Among members, the one that finds most counts."""
+    """Return the image as a descriptor sees it, or as the member that finds most in it does."""
     found = (
         leaf.clean(work) for leaf in leaves(descriptor) if isinstance(leaf, CleaningDescriptor)
     )

@@ -18,6 +18,7 @@ from lbpbench.descriptors.lbp.multiview import BINS, RADII, MultiviewPattern, sh
 from lbpbench.descriptors.lbp.neighbourhoods import circle
 from lbpbench.descriptors.lbp.pattern import block_name
 from lbpbench.descriptors.lbp.scan import Scan
+from lbpbench.descriptors.levels import pixel_count
 from lbpbench.descriptors.local_extremes import peak_ratios
 from lbpbench.descriptors.rules.codes import binned, joint, mapped, side_by_side, weighted
 from lbpbench.descriptors.rules.functions import image_mean, maximum, mean
@@ -29,17 +30,17 @@ from lbpbench.images.image import Image
 from lbpbench.images.pyramid import pyramid
 
 TEXTURE_PIXELS, OTHER_PIXELS = 75_000, 41_000
-"""Rows of a larger view than this are skipped, for the texture cue and for the other cues."""
+"""The size of a view above which rows are skipped, for the texture cue and for the others."""
 
 CONTRAST_CUTS = 2.0 ** np.arange(-7.5, 0, 0.6)  # As shares of the local brightness.
 LAYOUT_GRIDS = {1: (4, 4), 3: (6, 3)}  # The regions at each radius.
 LAYOUT_PIXELS = 30_000  # The layout is taken from the first reduced view below this size.
 DEFECT_PIXELS = 200_000  # Defects are sought in the first view below this size.
-USUAL_PEAK = 1.2  # The logarithm of the ratio of a peak to its mean that flawless surfaces reach.
+USUAL_PEAK = 1.2  # Flawless surfaces reach this logarithm of the ratio of a peak to its mean.
 
 
 def side_for_regions(regions: int) -> int:
-    """Return the side of the smallest view that has room for a border and so many regions."""
+    """Return the side of the smallest view that has room for a border and this many regions."""
     return 2 * max(RADII) + regions
 
 
@@ -55,7 +56,7 @@ class Cue(Descriptor):
 
     @property
     def pyramid_settings(self) -> tuple[int, int]:
-        """The most views, and the regions along a side for which each view must have room."""
+        """The largest number of views, and the number of regions that must fit along a side."""
         return 1, 1
 
     def _role_of(self, block: str) -> Role:
@@ -141,8 +142,7 @@ class _PyramidCue(Cue):
         return self.views, self.min_side - side_for_regions(0)
 
     def describe(self, work: SharedWork, state: State) -> Blocks:
-        grey = work.channels("grey")["grey"]
-        views = _shared_pyramid(work, grey, *self.pyramid_settings)
+        views = _shared_pyramid(work, work.grey, *self.pyramid_settings)
         return {self.cue: self._block(work, views)}
 
 
@@ -160,7 +160,7 @@ class _LocalCue(_PyramidCue):
         for view in views:
             by_radius = (_local_histograms(work, view, radius) for radius in (1, 3))
             rows.append(np.concatenate([h[name] for h in by_radius for name in self.histograms]))
-        return Block(np.array(rows, np.float32), np.array(list(map(_pixel_count, views)), float))
+        return Block(np.array(rows, np.float32), np.array(list(map(pixel_count, views)), float))
 
 
 class DirectionCue(_LocalCue):
@@ -270,7 +270,7 @@ class HolesCue(Cue):
     cue = "holes"
 
     def describe(self, work: SharedWork, state: State) -> Blocks:
-        found = cleaned(work.whole, work.channels("grey")["grey"])
+        found = cleaned(work.whole, work.grey)
         return self.describe_finding(work, found.has_flat_interior)
 
     def describe_finding(self, work: SharedWork, has_hole: bool) -> Blocks:
@@ -320,13 +320,9 @@ def _half_size(views: list[Channel]) -> Channel:
     return views[min(2, len(views) - 1)]
 
 
-def _pixel_count(view: Channel) -> int:
-    return view.size if view.mask is None else int(view.mask.sum())
-
-
 def _single_row(values: Array, work: SharedWork) -> Block:
-    grey = work.channels("grey")["grey"]
-    pixels = work.once((_pixel_count, grey), lambda: _pixel_count(grey))
+    grey = work.grey
+    pixels = work.once((pixel_count, grey), lambda: pixel_count(grey))
     return Block.single(np.asarray(values, np.float32), pixels)
 
 
@@ -335,7 +331,10 @@ def _scan(work: SharedWork, view: Channel, rule: Any, radius: int) -> Scan:
 
 
 def _row_step(view: Channel, enough_pixels: int) -> int:
-    """Return 1, 2, 3 or 7. A round step would keep meeting the same rows of a periodic pattern."""
+    """Return the distance between the rows to count, which is 1, 2, 3 or 7.
+
+    A round number such as 4 or 8 would keep meeting the same rows of a periodic pattern.
+    """
     least = view.size // enough_pixels + 1 if view.mask is None else 1
     return least if least <= 3 else 7
 

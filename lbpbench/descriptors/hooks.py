@@ -22,7 +22,7 @@ def takes_parameter(method: Any, name: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _optional_parameters(function: Any) -> frozenset[str]:
-    """Return the parameters after `self` and the first, but none that has a default of its own."""
+    """Return the parameters whose default is None or absent, without `self` and the next one."""
     others = list(inspect.signature(function).parameters.values())[2:]
     return frozenset(p.name for p in others if p.default is None or p.default is p.empty)
 

@@ -40,7 +40,7 @@ def by_unique_name(descriptors: Sequence[Descriptor]) -> dict[str, Descriptor]:
 
 
 def align_views(features: Features, has_views: bool, views: Array) -> Blocks:
-    """Return a descriptor's blocks for images that have this many `views` each.
+    """Return a descriptor's blocks with the number of rows that `views` gives for each image.
 
     A descriptor without views describes the whole image. One with too few views repeats its last.
     """
@@ -177,7 +177,7 @@ def check_same_weighting(key: str, descriptors: Sequence[Descriptor]) -> None:
 
 
 def as_member(block: Block, member: str, keeps_cue_name: bool = False) -> Block:
-    """Rename what the block's role refers to. A member is one cue, unless it has its own cues."""
+    """Put the member's name into a block's role. A member is one cue, unless it has its own."""
     cue, weighting = block.role.cue, block.role.weighting
     if not cue:
         cue = member

@@ -46,8 +46,8 @@ def _codes(work: SharedWork) -> Codes:
 
     The filters repeat the edge pixels, so no border is left out, as in the authors' code.
     """
-    channel = work.channels("grey")["grey"]
-    channel.inner_shape(1)
+    channel = work.grey
+    channel.inner_shape(1)  # This refuses an image that is too small.
     centred = channel.array - np.float32(moments(work, channel)[0])
     first, second, third = (_scale_codes(centred, sigma, channel.mask) for sigma in SIGMAS)
     ratios = 25 * first.ratio + 5 * second.ratio + third.ratio

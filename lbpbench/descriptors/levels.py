@@ -59,13 +59,17 @@ def moments_of(parts: Iterable[Channel]) -> tuple[float, float]:
     for channel in parts:
         origin = float(channel.pixels[0]) if origin is None else origin
         area = kernels.loop.Area(0, channel.shape[1], *channel.shape)
-        sums += kernels.loop.run(_sums(), area, [channel.pixels], np.array([origin]), channel.mask)[
-            1
-        ]
-        count += channel.size if channel.mask is None else int(channel.mask.sum())
+        _, own = kernels.loop.run(_sums(), area, [channel.pixels], np.array([origin]), channel.mask)
+        sums += own
+        count += pixel_count(channel)
     total, squares = sums.tolist()
     variance = max(squares - total**2 / count, 0) / max(count - 1, 1)
     return (origin or 0) + total / count, math.sqrt(variance)
+
+
+def pixel_count(channel: Channel) -> int:
+    """Return the number of pixels inside the channel's mask."""
+    return channel.size if channel.mask is None else int(channel.mask.sum())
 
 
 @cache

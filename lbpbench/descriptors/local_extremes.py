@@ -60,7 +60,7 @@ class LocalExtremes(CellDescriptor):
 
 
 class ExtremeFeatures(LocalFeatures):
-    """Filters of the logarithm of an image, which its exposure therefore does not change."""
+    """Filter responses of the logarithm of an image, which do not depend on its exposure."""
 
     def __init__(self, image: Image, only_peaks: bool = False) -> None:
         length = PEAKS if only_peaks else PEAKS + ENERGIES + LEVELS
@@ -108,9 +108,9 @@ class ExtremeFeatures(LocalFeatures):
                 responses += [(_spots(colour), np.zeros((1, 2), int)) for colour in colours]
             side = CELL >> octave
             own = cells if side else np.zeros((*smooth.shape, self.length), np.float32)
-            room = np.empty((2, smooth.shape[1]), np.float32)
+            scratch = np.empty((2, smooth.shape[1]), np.float32)
             for k, (values, taps) in enumerate(responses):
-                kernels.windows.extremes(values, taps, side or 1, room, peak + 2 * k, own)
+                kernels.windows.extremes(values, taps, side or 1, scratch, peak + 2 * k, own)
             if not side:  # A pixel of this octave covers four cells.
                 cells[:, :, peak : peak + 2] = own[:, :, peak : peak + 2].repeat(2, 0).repeat(2, 1)
             peak += 2 * len(responses) + (4 if octave < LINE_OCTAVES and not colours else 0)
@@ -171,18 +171,18 @@ def _lines_and_edges(smooth: Array, octave: int) -> Iterator[Response]:
         ridges = 2 * moved(0, 0) - moved(2 * down, 2 * right) - moved(-2 * down, -2 * right)
         steps = moved(down, right) - moved(-down, -right)
         for slope in SLOPES:
-            taps = _line_taps(slope, is_flat=bool(down))
+            taps = _line_taps(slope, is_horizontal=bool(down))
             yield ridges, taps
             if octave < EDGE_OCTAVES and slope in (-1, 0):
                 yield steps, taps
 
 
 @cache
-def _line_taps(slope: float, is_flat: bool) -> Array:
-    """Return the (row, column) of each sample of a line, from the corner of the square round it."""
+def _line_taps(slope: float, is_horizontal: bool) -> Array:
+    """Return the (row, column) of each sample of a line, from the corner of its bounding square."""
     across = np.rint(ALONG * slope).astype(int)
     return np.asarray(
-        ALONG.max() + np.column_stack([across, ALONG] if is_flat else [ALONG, -across])
+        ALONG.max() + np.column_stack([across, ALONG] if is_horizontal else [ALONG, -across])
     )
 
 

@@ -93,16 +93,15 @@ class MaximumResponse(HistogramDescriptor):
             _, rows, columns = tile.shape
             found = nearest_textons(tile.reshape(8, -1), textons)
             bins[top : top + rows, left : left + columns] = found.reshape(rows, columns)
-        shape = counted.shape[0], counted.shape[1]
-        return Codes([len(textons)], shape, counted, lambda: [Strip(0, bins[None], {})])
+        return Codes([len(textons)], counted.shape, counted, lambda: [Strip(0, bins[None], {})])
 
     def _counted(self, work: SharedWork) -> Array:
-        channel = work.channels("grey")["grey"]
+        channel = work.grey
         counted = channel.counted(BORDER)
         return np.ones(channel.inner_shape(BORDER), bool) if counted is None else counted
 
     def _tiles(self, work: SharedWork) -> Iterable[Tile]:
-        channel, step = work.channels("grey")["grey"], TILE - 2 * BORDER
+        channel, step = work.grey, TILE - 2 * BORDER
         rows, columns = channel.inner_shape(BORDER)
         gain = levels(work, channel, self.normalise)[0]
         tiles = (
@@ -116,7 +115,7 @@ class MaximumResponse(HistogramDescriptor):
 def responses(image: Array) -> Array:
     """Return the eight contrast-normalised responses of each pixel at which the filters fit.
 
-    They are worked out in float64, so that the float32 result is the same on any platform.
+    They are computed in float64, so that the float32 result is the same on any platform.
     """
     from scipy import fft
 

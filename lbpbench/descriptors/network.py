@@ -25,20 +25,19 @@ from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import MethodError
 from lbpbench.images.image import Image
 from lbpbench.images.steps import resized
+from lbpbench.images.tiles import Box
 from lbpbench.images.window_pooling import LocalFeatures
 
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
 _loading = threading.Lock()
 MOST_PIECES = 64
 
-Box = tuple[slice, slice]
-
 
 class Squares(NamedTuple):
     """The pieces of one image."""
 
-    pixels: Array  # pieces x side x side x RGB, from 0 to 1
-    inside: Array  # pieces x side x side
+    pixels: Array  # RGB from 0 to 1, with the shape (pieces, side, side, 3)
+    inside: Array  # the mask, with the shape (pieces, side, side)
 
 
 class Network(BatchDescriptor, FileBackedDescriptor, LocalDescriptor):
@@ -216,7 +215,7 @@ class Network(BatchDescriptor, FileBackedDescriptor, LocalDescriptor):
     @cached_property
     def _levels(self) -> tuple[Array, Array]:
         """The mean and the deviation that revision 1 normalises by, from 0 to 1."""
-        file = self._folder / "preprocessor_config.json"
+        file = self._folder / network_files.PROCESSOR
         try:
             given = json.loads(file.read_bytes()) if file.exists() else {}
             mean, deviation = (
@@ -232,7 +231,7 @@ class Network(BatchDescriptor, FileBackedDescriptor, LocalDescriptor):
 
 
 def _pieces(image: Image) -> list[Box]:
-    """Divide the longer side into as many equal pieces as makes them most nearly square."""
+    """Divide the longer side into equal pieces that are as nearly square as possible."""
     longer, shorter = max(image.shape), min(image.shape)
     count = min(int(longer / shorter + 0.5), MOST_PIECES)
     spans = (slice(*ends) for ends in pairwise(np.arange(count + 1) * longer // count))
@@ -248,14 +247,14 @@ def _middle_square(image: Image) -> Box:
 
 @lru_cache(maxsize=4)
 def _processor(name: str, folder: Path, content: str) -> Any:
-    """Load Transformers' image processor. The digest `content` keeps the memo up to date."""
+    """Load Transformers' image processor. The digest `content` is only part of the cache key."""
     from transformers import AutoImageProcessor
 
     try:
         return AutoImageProcessor.from_pretrained(
             folder, trust_remote_code=False, local_files_only=True
         )
-    except Exception as error:  # it meets a bad file with errors of every type
+    except Exception as error:  # Transformers raises errors of every type for a bad file.
         cause = str(error).strip().partition("\n")[0]
         raise MethodError(
             f"{name} has a preprocessor_config.json that is damaged or not usable: {cause}"
@@ -269,11 +268,11 @@ def _check_libraries() -> None:
 
 @lru_cache(maxsize=4)
 def _loaded(name: str, folder: Path, content: str) -> Any:
-    """Load the network. The digest `content` keeps the memo up to date."""
+    """Load the network. The digest `content` is only part of the cache key."""
     import torch
     import transformers
 
-    torch.set_num_threads(1)  # the workers are the parallelism
+    torch.set_num_threads(1)  # The workers already use every core.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
@@ -281,12 +280,12 @@ def _loaded(name: str, folder: Path, content: str) -> Any:
             folder, use_safetensors=True, trust_remote_code=False, local_files_only=True,
             attn_implementation="eager", dtype=torch.float32, output_loading_info=True,
         )  # fmt: skip
-    except Exception as error:  # it meets a bad file with errors of every type
+    except Exception as error:  # Transformers raises errors of every type for a bad file.
         cause = str(error).partition("\n")[0]
         raise MethodError(
             f"{name} cannot be loaded, as a model with no code of its own: {cause}"
         ) from error
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
-        raise MethodError(f"{name} has no weights for {missing[0]}, so that would be random.")
+        raise MethodError(f"{name} has no weights for {missing[0]}, so they would be random.")
     network.config.mask_ratio = 0  # a masked autoencoder would hide patches at random
     return getattr(network, "vision_model", network).eval()

@@ -40,7 +40,7 @@ DEFAULT_CUES = (
 )  # fmt: skip
 
 SHARED_PARAMETERS = ("views", "regions", "weights", "channels")
-"""The recipe passes these on to each of its own cues that has them and leaves them open."""
+"""The recipe passes these on to each of its own cues that has them and does not set them."""
 
 
 def _build_cues(given: Any) -> list[Descriptor]:
@@ -138,7 +138,7 @@ class TextureCues(CleaningDescriptor, HistogramDescriptor):
     def clean(self, work: SharedWork) -> Cleaned:
         def grey() -> Channel:
             # A large photo's channel is not kept, because its cleaned version needs the memory.
-            return work.channels("grey")["grey"] if work.is_small else Channel.of(work.image)
+            return work.grey if work.is_small else Channel.of(work.image)
 
         settings = self.ignore_flat, self.revision > 1
         return work.once((cleaned, *settings), lambda: cleaned(work.whole, grey(), *settings))

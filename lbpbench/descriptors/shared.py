@@ -17,6 +17,7 @@ SMALL = 1 << 19
 """Up to this many pixels, any number of results as large as the image may be kept."""
 
 LARGE_KEPT = 3
+"""For a larger image, only this many such results are kept."""
 
 
 class SharedWork:
@@ -75,6 +76,11 @@ class SharedWork:
     def is_small(self) -> bool:
         """Whether the image is small enough for all its intermediate results to be kept."""
         return not self.given.volume and self.image.shape[0] * self.image.shape[1] <= SMALL
+
+    @property
+    def grey(self) -> Channel:
+        """The image's grey channel."""
+        return self.channels("grey")["grey"]
 
     def channels(self, space: Space) -> dict[str, Channel]:
         """Return the image's channels in a colour space, by name."""

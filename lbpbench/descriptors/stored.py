@@ -101,7 +101,7 @@ class StoredFeatures(PrecomputedDescriptor):
 
 
 def _rows(names: Sequence[str], files: Sequence[str]) -> list[int]:
-    """Return each image's row. A row's name may have more folders, or fewer if it stays clear."""
+    """Return each image's row. A row's name may have more folders, or fewer if it is unique."""
     whole = {name: k for k, name in enumerate(names)}
     images = dict[str, list[int]]()
     for k, name in enumerate(names):
@@ -128,9 +128,9 @@ def _rows(names: Sequence[str], files: Sequence[str]) -> list[int]:
 def _refuse_leaks(headings: Sequence[str], values: Array, samples: Sequence[Sample]) -> None:
     """Refuse a table's column that gives the targets away, whatever its heading."""
     targets = np.array([sample.target for sample in samples])
+    find_leak = _class_leak if samples[0].class_name else _number_leak
     for name, column in zip(headings, values.T, strict=False):
-        cause = _class_leak(column, targets) if samples[0].class_name else _leak(column, targets)
-        if cause:
+        if cause := find_leak(column, targets):
             raise UserError(
                 f"the column {name} {cause}. Remove it, or list the columns that are features, "
                 "as in descriptor.columns: ['f*']."
@@ -163,7 +163,7 @@ def _is_a_code_for(classes: Array, column: Array) -> bool:
     return len(usual_values) > 1
 
 
-def _leak(column: Array, numbers: Array) -> str | None:
+def _number_leak(column: Array, numbers: Array) -> str | None:
     """Say how a column leaks numeric targets, if it does."""
     steps = np.diff(column[np.lexsort([column, numbers])])
     falls = np.diff(column[np.lexsort([-column, numbers])])

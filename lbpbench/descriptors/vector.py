@@ -82,7 +82,7 @@ class VectorDescriptor(Descriptor):
         Returns
         -------
         array-like of shape (length,)
-            Finite numbers, as many for every image.
+            Finite numbers. The length must be the same for every image.
         """
 
     @property
@@ -148,7 +148,7 @@ class VectorDescriptor(Descriptor):
         return VectorDescriptor.model_fields[name].default if is_redeclared else getattr(self, name)
 
     def _inputs(self, method: Any, work: SharedWork) -> dict[str, "_Inputs"]:
-        """Return what a method gets of the whole image, for each channel."""
+        """Return the arrays of the whole image that a method may ask for, for each channel."""
         image = work.image
         if hooks.takes_parameter(method, "mask") or not work.whole.only_transparent:
             work.channels("grey")  # This refuses pixels that are not finite.
@@ -156,13 +156,12 @@ class VectorDescriptor(Descriptor):
             Channel.of(image := replace(work.whole, mask=None))
         if image.mask is not None and not hooks.takes_parameter(method, "mask"):
             raise MethodError(
-                f"{self.name} cannot keep to a mask that is no rectangle. "
+                f"{self.name} cannot use a mask that is not a rectangle. "
                 f"Give its method `{method.__name__}` the parameter `mask`."
             )
         inside = np.ones(image.shape, bool) if image.mask is None else image.mask
-        rgb = (
-            image.rgb() if hooks.takes_parameter(method, "colour") else np.empty((*image.shape, 0))
-        )
+        takes_colour = hooks.takes_parameter(method, "colour")
+        rgb = image.rgb() if takes_colour else np.empty((*image.shape, 0))
         return {
             name: _Inputs(convert(image.pixels, image.white), rgb, inside)
             for name, convert in CHANNELS[self._setting("channels")].items()

@@ -33,9 +33,9 @@ WIDTH = 16
 """Pixels handled at once. Kernels may touch this many elements past the end of their data."""
 
 COPIES = 4
-"""Histograms that are added to in turn, so that equal bins do not all wait on one counter."""
+"""The number of copies of a histogram. They take turns, so equal bins do not share a counter."""
 
-FIRST_PROCESS = os.getpid()  # which alone tells the user of compiling; forked workers inherit it
+FIRST_PROCESS = os.getpid()  # Only this process reports compiling. Forked workers stay silent.
 
 
 def folder() -> Path:

@@ -14,7 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Kind = tuple[np.dtype[Any], int, bool] | str
 """An argument's type: (dtype, ndim, is contiguous) for an array, or a number's `struct` format."""
 
-PARTS: list[Callable[..., Any]] = []
+INLINED: list[Callable[..., Any]] = []
 
 
 def kernel(function: Function) -> Function:
@@ -53,5 +53,5 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Mark a function that is inlined into kernels and is never called from Python."""
-    PARTS.append(function)
+    INLINED.append(function)
     return function

@@ -14,7 +14,7 @@ from numba.np.arrayobj import populate_array
 
 from lbpbench import kernels
 from lbpbench.kernels import machine
-from lbpbench.kernels.calling import PARTS, Kind
+from lbpbench.kernels.calling import INLINED, Kind
 from lbpbench.kernels.instructions import DOUBLE, LONG, array_fields, word_at
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False}  # no exceptions, and no reference counts
@@ -27,7 +27,7 @@ def module(function: Callable[..., Any], kinds: Sequence[Kind]) -> Any:
     either a number or the address of a NumPy array object.
     """
     _announce()
-    for part in function, *PARTS:
+    for part in function, *INLINED:
         _register(part)
     types = numba.types.Tuple(list(map(_numba_type, kinds)))
 

@@ -29,7 +29,7 @@ def rescale(grey: Array, middle: float, gain: float, out: Array) -> None:
 
 @kernel
 def rescale_integers(grey: Array, middle: float, span: float, out: Array) -> None:
-    """Write what `rescale` does with the gain 1 / `span`, for levels of up to 16 bits.
+    """Write the result of `rescale` with the gain 1 / `span`, for levels of up to 16 bits.
 
     `middle` and `span` must be whole or half numbers. Only the division then rounds, even in
     float32, which has twice the lanes.

@@ -35,7 +35,7 @@ import numpy as np
 from lbpbench.core.arrays import Array
 
 MAX_STEPS = 20_000
-GROUP = 16  # the most bits that are pushed together
+GROUP = 16  # the largest number of bits that are pushed together
 GRADES = 5  # the number of bins that `graded` has for non-uniform codes
 _ERRORS = {"pixel": 0.5, "given": 0, "exp": 12, "log": 12, "arctan2": 12}
 

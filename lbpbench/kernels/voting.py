@@ -47,7 +47,7 @@ def vote(
     groups: Array, weights: Array, memberships: Array, firsts: Array, edges: Array, totals: Array,
     low: Array, high: Array, codes: Array,
 ) -> None:  # fmt: skip
-    """Add each pixel's votes to every code. The last three arrays are room to work in."""
+    """Add each pixel's votes to every code. The last three arrays are scratch space."""
     for y in range(len(groups)):
         for part in range(len(edges) - 1):
             for x in range(edges[part], edges[part + 1]):
@@ -68,7 +68,7 @@ def vote_uniform(
 ) -> None:  # fmt: skip
     """Add each pixel's votes to the uniform codes, and the rest of its weight to the last bin.
 
-    The run of n ones from bit k has the bin n * P + k. `ones` and `zeros` are room to work in.
+    The run of n ones from bit k has the bin n * P + k. `ones` and `zeros` are scratch space.
     """
     bits = len(memberships)
     for y in range(len(groups)):

@@ -24,7 +24,7 @@ def window_means(
 
     Each row and each column is added to a running sum once and subtracted once, so the cost does
     not depend on `reach`. The float64 arrays `sums` (columns, features), `totals` (columns) and
-    `running` (features) are room to work in, and the first two must start as zeros.
+    `running` (features) are scratch space, and the first two must start as zeros.
     """
     rows, columns, count = cells.shape
     for y in range(-reach, rows):
@@ -53,7 +53,7 @@ def window_means(
 
 @kernel
 def single_cells(cells: Array, weights: Array, take_roots: int, out: Array) -> None:
-    """Write what `window_means` does for a reach of 0, which needs no sums."""
+    """Write the result of `window_means` for a reach of 0, which needs no sums."""
     for y, x in np.ndindex(len(out), out.shape[1]):
         _write_mean(cells[y, x], np.float32(weights[y, x] > 0), take_roots, out[y, x])
 
@@ -165,14 +165,16 @@ def _widen(highest: Array, lowest: Array, x: int, value: float) -> None:
 
 
 @kernel
-def extremes(values: Array, taps: Array, side: int, room: Array, feature: int, out: Array) -> None:
-    """Write the highest response in each cell, and the lowest one negated, unless they are below 0.
+def extremes(
+    values: Array, taps: Array, side: int, scratch: Array, feature: int, out: Array
+) -> None:
+    """Write each cell's highest response and its negated lowest response, both clipped at 0.
 
     The response at (y, x) is the sum of ``values[y + dy, x + dx]`` over the rows (dy, dx) of
     `taps`, of which there are one or eight, and none is negative. The results go to column
-    `feature` of `out` and to the next. `room` has two rows, each of the cells' width in pixels.
+    `feature` of `out` and to the next. `scratch` has two rows, each of the cells' width in pixels.
     """
-    highest, lowest = room[0], room[1]
+    highest, lowest = scratch[0], scratch[1]
     for row in range(len(out)):
         for x in range(len(highest)):
             highest[x], lowest[x] = 0, 0
@@ -197,24 +199,24 @@ def extremes(values: Array, taps: Array, side: int, room: Array, feature: int, o
 
 @kernel
 def largest_excesses(
-    rows: Array, zones: Array, middles: Array, gains: Array, room: Array, out: Array
+    rows: Array, zones: Array, middles: Array, gains: Array, scratch: Array, out: Array
 ) -> None:
     """Write the mean of each row's largest values of ``(row - middles[zone]) * gains[zone]``.
 
-    As many values are taken as `room` is long.
+    The length of `scratch` sets how many values are taken.
     """
     for i in range(len(rows)):
         row, middle, gain = rows[i], middles[zones[i]], gains[zones[i]]
-        for k in range(len(room)):
-            room[k] = 0
+        for k in range(len(scratch)):
+            scratch[k] = 0
         for j in range(len(row)):
             excess = (row[j] - middle[j]) * gain[j]
-            if excess > room[0]:  # `room` holds the largest so far, in rising order.
+            if excess > scratch[0]:  # `scratch` holds the largest so far, in rising order.
                 place = 0
-                while place + 1 < len(room) and room[place + 1] < excess:
-                    room[place] = room[place + 1]
+                while place + 1 < len(scratch) and scratch[place + 1] < excess:
+                    scratch[place] = scratch[place + 1]
                     place += 1
-                room[place] = excess
+                scratch[place] = excess
         out[i] = 0
-        for k in range(len(room)):
-            out[i] += room[k] / len(room)
+        for k in range(len(scratch)):
+            out[i] += scratch[k] / len(scratch)

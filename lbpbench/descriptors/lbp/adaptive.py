@@ -1,7 +1,6 @@
 """Adaptive LBP and directional statistics (Guo, Zhang, Zhang and Zhang, ICIP 2010)."""
 
 from functools import cached_property
-from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +10,6 @@ from lbpbench.core.arrays import Array
 from lbpbench.core.features import DirectionalWeighting, Role
 from lbpbench.descriptors.lbp.pattern import Pattern, block_name, statistic_name
 from lbpbench.descriptors.rules.functions import image_mean, maximum, sqrt
-from lbpbench.images.colour import CHANNELS
 
 GUO = "Guo, Zhang, Zhang and Zhang, ICIP 2010"
 
@@ -52,7 +50,7 @@ class AdaptivePattern(Pattern):
 
 
 class _WithDirections(Pattern):
-    """A pattern whose statistics are directional vectors, which weigh the histogram distance."""
+    """A pattern whose statistics are directional vectors, which weight the histogram distance."""
 
     citation = GUO
     role_parameters = ("align", "c1", "c2")
@@ -87,11 +85,9 @@ class _WithDirections(Pattern):
     @cached_property
     def _histogram_of_statistic(self) -> dict[str, str]:
         names = {}
-        for colour, (scale, offsets) in product(
-            CHANNELS[self.channels], enumerate(self.sampling_points)
-        ):
+        for colour, scale, encoding in self._encodings_under({}):
             histogram = block_name(colour, scale)
-            for statistic in self.encoding(offsets).statistics:
+            for statistic in encoding.statistics:
                 names[statistic_name(histogram, statistic)] = histogram
         return names
 

@@ -86,13 +86,13 @@ class ThreePlanes(Descriptor):
     )
 
     def describe(self, work: SharedWork, state: State) -> Blocks:
-        return self.rule._described(self._scans(work, state), state)
+        return self.rule._blocks_from(self._scans(work, state), state)
 
     def code_maps(self, work: SharedWork, state: State) -> Iterator[CodeMap]:
-        return self.rule._code_maps(self._scans(work, state))
+        return self.rule._code_maps_from(self._scans(work, state))
 
     def take_sample(self, work: SharedWork) -> Blocks:
-        return self.rule._sampled(self._scans(work, {}))
+        return self.rule._samples_from(self._scans(work, {}))
 
     def learn_state(self, samples: Features, labels: Array) -> State:
         return self.rule.learn_state(samples, labels)

@@ -20,7 +20,7 @@ class LocalScan(NamedTuple):
     scan: Scan
     shift: int  # An image's pixel is this many rows and columns into the scan's encoded pixels.
     merge: Callable[[Array], Array]  # From the cells' counts to their histograms' counts.
-    finish: Callable[[Array], Array] | None  # The rule's `finish`, for a row of each window.
+    finish: Callable[[Array], Array] | None  # The rule's `finish`, applied to a row per window.
 
     def counts(self, box: Box, side: int) -> Array:
         """Return the counts in each cell of a box of the image, as (cells, bins)."""

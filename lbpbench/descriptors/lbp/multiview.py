@@ -24,9 +24,9 @@ from lbpbench.images.resampling import resample
 
 RADII = (1, 2, 3, 5)
 BINS = 400  # at each radius
-SHADING = 24  # the deviation, in pixels, of the local mean that a centre is compared with
+SHADING = 24  # the Gaussian's sigma, in pixels, for the local mean that a centre is compared with
 SHARED_ABOVE = 100_000  # pixels; in a larger view, each turn of a circle takes every other row
-MEAN_PIXELS = 40_000  # at most about this many give the mean magnitude
+MEAN_PIXELS = 40_000  # the mean magnitude is estimated from at most about this many pixels
 
 
 class MultiviewPattern(Pattern):
@@ -56,7 +56,7 @@ class MultiviewPattern(Pattern):
         return [circle(16, radius).rounded for radius in RADII]
 
     def bits(self, g: Any, centre: Any) -> Any:
-        """Code eight points, and the eight half a step further on, which evens out rotations."""
+        """Code the even and the odd points as two *turns* of eight, which evens out rotations."""
         bright = centre >= g.filtered(shading, scale_free=True).centre
         codes = {}
         for number, turn in enumerate([g[0::2], g[1::2]] if len(g) == 16 else [g]):
@@ -106,7 +106,7 @@ class MultiviewPattern(Pattern):
                     yield number, block_name(colour, scale), scale, scans
 
     def _thinning(self, view: Channel) -> int:
-        """Return n, if every n-th row of the view is enough."""
+        """Return the distance between the rows of the view that are counted."""
         return 1
 
     def _scan(self, work: SharedWork, view: Channel, offsets: Offsets, top: int, step: int) -> Scan:
@@ -118,7 +118,7 @@ class MultiviewPattern(Pattern):
 
 
 def shading(image: Array) -> Array:
-    """Return the local mean around each pixel, which uneven light changes as it does the pixel."""
+    """Return the local mean around each pixel. Uneven light changes it together with the pixel."""
     rows, columns = image.shape
     coarse = -(-rows // 8), -(-columns // 8)
     return resample(resample(resample(image, coarse, 4), coarse, SHADING / 8), (rows, columns), 0.6)

@@ -181,9 +181,7 @@ def from_settings(
     if "scales" not in beside:
         defaults = {key: value for key, value in defaults.items() if key != "scales"}
         return [Neighbourhood.build(defaults | shape | beside) for shape in shapes]
-    if len(beside) == 1 and {registry.normalised_name(shape["name"]) for shape in shapes} == {
-        "circle"
-    }:
+    if len(beside) == 1 and all(registry.normalised_name(s["name"]) == "circle" for s in shapes):
         return circles(beside["scales"])
     raise UserError(
         "descriptor.scales: lists circles, so it goes with no other shape, points or radius. "

@@ -116,9 +116,9 @@ class Pattern(HistogramDescriptor, LocalDescriptor):
         """
 
     def describe(self, work: SharedWork, state: State) -> Blocks:
-        return self._described(self._scans(work, state), state)
+        return self._blocks_from(self._scans(work, state), state)
 
-    def _described(self, scans: Scans, state: State) -> Blocks:
+    def _blocks_from(self, scans: Scans, state: State) -> Blocks:
         histograms, statistics = {}, {}
         for name, _, scan in scans:
             shares, total = self._shares(scan)
@@ -134,9 +134,9 @@ class Pattern(HistogramDescriptor, LocalDescriptor):
         return blocks
 
     def code_maps(self, work: SharedWork, state: State) -> Iterator[CodeMap]:
-        return self._code_maps(self._scans(work, state))
+        return self._code_maps_from(self._scans(work, state))
 
-    def _code_maps(self, scans: Scans) -> Iterator[CodeMap]:
+    def _code_maps_from(self, scans: Scans) -> Iterator[CodeMap]:
         for name, scale, scan in scans:
             for histogram, bins in zip(scan.encoding.histograms, scan.codes().maps(), strict=True):
                 label = ", ".join(filter(None, [name, histogram.name]))
@@ -162,7 +162,7 @@ class Pattern(HistogramDescriptor, LocalDescriptor):
             raise UserError("descriptor.regions: windows take the place of regions in this task.")
 
     def _merged(self, counts: Array) -> Array:
-        """Return rows of the rule's counts as the descriptor's histograms hold them."""
+        """Convert rows of the rule's counts to the bins of the descriptor's histograms."""
         return counts
 
     @property
@@ -175,22 +175,21 @@ class Pattern(HistogramDescriptor, LocalDescriptor):
 
     def take_sample(self, work: SharedWork) -> Blocks:
         """Return quantiles of the value that `sample` names, or else the image's histogram."""
-        return self._sampled(self._scans(work, {}))
+        return self._samples_from(self._scans(work, {}))
 
-    def _sampled(self, scans: Scans) -> Blocks:
+    def _samples_from(self, scans: Scans) -> Blocks:
         blocks = {}
         for name, _, scan in scans:
             if "sample" in self._hooks:
                 step = scan.pixels // SMALL | 1
-                ordered = np.sort(
-                    np.concatenate([strip[::step].copy() for strip in scan.sampled()])
-                )
+                strips = [strip[::step].copy() for strip in scan.sampled()]
+                ordered = np.sort(np.concatenate(strips))
                 picks = (2 * np.arange(QUANTILES) + 1) * len(ordered) // (2 * QUANTILES)
-                blocks[name] = Block.single(ordered[picks].astype(float), scan.pixels)
+                sample = ordered[picks].astype(float)
             else:
-                blocks[name] = Block.single(
-                    self._sample_of(self._shares(scan)[0].sum(axis=0)), scan.pixels
-                )
+                shares, _ = self._shares(scan)
+                sample = self._sample_of(shares.sum(axis=0))
+            blocks[name] = Block.single(sample, scan.pixels)
         return blocks
 
     def learn_state(self, samples: Features, labels: Array) -> State:
@@ -284,24 +283,17 @@ class Pattern(HistogramDescriptor, LocalDescriptor):
 
     def _scans(self, work: SharedWork, state: State) -> Scans:
         for colour, scale, encoding in self._encodings_under(state):
-            name = block_name(colour, scale)
+            scan: Scan
             if self.takes_volumes:
-                yield (
-                    name,
-                    scale,
-                    volume_scans(work, self.channels, colour, [encoding], self.normalise)[0],
-                )
+                [scan] = volume_scans(work, self.channels, colour, [encoding], self.normalise)
             elif encoding.frame_reach:
                 raise MethodError(f"{self.name} uses g.in_frame, so its `sample` must use it too.")
             else:
-                yield (
-                    name,
-                    scale,
-                    Scan(work, work.channels(self.channels)[colour], encoding, self.normalise),
-                )
+                scan = Scan(work, work.channels(self.channels)[colour], encoding, self.normalise)
+            yield block_name(colour, scale), scale, scan
 
     def _sample_of(self, histogram: Array) -> Array:
-        """Return what `learn` gets of a training image's histogram."""
+        """Return what `learn` receives from a training image's histogram."""
         return histogram
 
     def _aligned(self, statistics: Array) -> Array:
@@ -344,11 +336,9 @@ class Pattern(HistogramDescriptor, LocalDescriptor):
     @classmethod
     def setting_names(cls, given: dict[str, Any]) -> list[str]:
         own = cls.parameters()
-        return (
-            [*own, *neighbourhoods.keys(cls._with_default(given))]
-            if "neighbourhood" in own
-            else own
-        )
+        if "neighbourhood" not in own:
+            return own
+        return [*own, *neighbourhoods.keys(cls._with_default(given))]
 
     @classmethod
     def normalise_settings(cls, name: str, given: dict[str, Any]) -> dict[str, Any]:
@@ -356,8 +346,8 @@ class Pattern(HistogramDescriptor, LocalDescriptor):
         if "neighbourhood" in cls.not_parameters:
             return super().normalise_settings(name, given)
         settings, valid = cls._with_default(given), cls.setting_names(given)
-        for key in settings.keys() - set(map(registry.normalised_name, valid)):
-            raise UnknownParameter(cls.kind, name, key, valid)
+        if unknown := settings.keys() - set(map(registry.normalised_name, valid)):
+            raise UnknownParameter(cls.kind, name, min(unknown), valid)
         own = {
             k: settings.pop(k)
             for k in map(registry.normalised_name, cls.parameters())

@@ -25,7 +25,7 @@ from lbpbench.images.channel import Channel
 from lbpbench.images.filters import correlated
 from lbpbench.kernels.graph import Program
 
-_BELL = np.exp(-(np.arange(-4, 5) ** 2) / (2 * 2**0.5))  # a deviation of 2^(1/4)
+_GAUSSIAN = np.exp(-(np.arange(-4, 5) ** 2) / (2 * 2**0.5))  # a standard deviation of 2^(1/4)
 VOTES = 3  # a training image votes for this many times as many patterns as are kept
 NONE = 2**32 - 1  # no pattern has this code
 
@@ -94,7 +94,7 @@ class ScaleSelectivePattern(Descriptor):
     def _sorted_codes(self, work: SharedWork) -> dict[str, list[Array]]:
         def compute() -> dict[str, list[Array]]:
             codes: dict[str, list[Array]] = {}
-            for channel in _blurred(work.channels("grey")["grey"], self.blurs):
+            for channel in _blurred(work.grey, self.blurs):
                 for scale, offsets in enumerate(self.sampling_points, 1):
                     encoding, program = _coding(offsets)
                     found = Scan(SharedWork(work.image), channel, encoding, "none").outputs(program)
@@ -109,8 +109,8 @@ class ScaleSelectivePattern(Descriptor):
 def _blurred(channel: Channel, count: int) -> Iterator[Channel]:
     yield channel
     for _ in range(count - 1):
-        bell = _BELL / _BELL.sum()
-        yield (channel := channel.with_pixels(correlated(channel.array, bell, bell), channel.mask))
+        taps = _GAUSSIAN / _GAUSSIAN.sum()
+        yield (channel := channel.with_pixels(correlated(channel.array, taps, taps), channel.mask))
 
 
 @cache

@@ -12,13 +12,13 @@ from lbpbench.descriptors.pooling import Codes, Regions
 from lbpbench.errors import UserError
 from lbpbench.kernels.graph import Program
 
-FEW_BITS = 8  # Up to so many bits, listing every code is quicker than listing the uniform ones.
+FEW_BITS = 8  # Up to this many bits, listing every code is quicker than listing the uniform ones.
 MAX_TOTALS = 1 << 25
 
 
 @dataclass(frozen=True, eq=False)
 class SoftVotes:
-    """The recipe for one soft histogram.
+    """The program and the table that count one soft histogram.
 
     Attributes
     ----------
@@ -66,8 +66,12 @@ class SoftVotes:
             if self.is_by_run:
                 voting.vote_uniform(*arguments, np.empty(2 * bits), np.empty(bits + 1))
             else:
-                room = np.empty(voting.LOW_CODES), np.empty(shape[2]), np.empty(shape[2], np.int64)
-                voting.vote(*arguments, *room)
+                scratch = (
+                    np.empty(voting.LOW_CODES),
+                    np.empty(shape[2]),
+                    np.empty(shape[2], np.int64),
+                )
+                voting.vote(*arguments, *scratch)
         by_group = totals.reshape(-1, shape[2])[:, : len(self.table)]
         bins = self.size * np.arange(len(by_group))[:, None] + self.table
         mapped = np.bincount(bins.ravel(), by_group.ravel(), self.size * len(by_group))

@@ -25,7 +25,7 @@ HELD_BYTES = 32 << 20  # A volume of up to this size is decoded only once.
 
 
 class DecodedVolume:
-    """A volume that is cut to its mask. Its frames are kept in memory if they are few."""
+    """A volume that is cut to its mask. Its frames are kept in memory if they fit."""
 
     def __init__(self, image: Image) -> None:
         self.first, self._image = replace(image, volume=None).cropped_to_mask(), image
@@ -138,7 +138,7 @@ class VolumeChannel:
         return (FrameBlock(self, run, normalise) for run in self.volume.runs(2 * reach))
 
     def inner_count(self, reach: int) -> int:
-        """Return the number of frames that have `reach` frames on both sides, or refuse none."""
+        """Return the number of frames with `reach` frames on both sides. There must be one."""
         if self.count <= 2 * reach:
             raise UserError(
                 f"is too short for the neighbourhood: {self.count} frames, where "

@@ -83,7 +83,7 @@ class VolumeScan(Scan):
         return (part for block in self._blocks() for part in self._parts(block, singly=False))
 
     def _parts(self, block: FrameBlock, singly: bool) -> Iterator["_BlockScan"]:
-        """Yield one scan of a block's inner frames, or a scan of each, as regions need."""
+        """Yield one scan of all a block's inner frames, or one for each frame if `singly`."""
         inner = len(block.frames) - 2 * self.reach
         step = 1 if singly or self.channel.size > LARGE_FRAME else inner
         return (_BlockScan(self, block, self.reach + k, step) for k in range(0, inner, step))

@@ -174,7 +174,7 @@ class Neighbours(Points):
         return response
 
     def convolve(self, mask: Any) -> Value:
-        """Return what `correlate` gives for the mask turned by half a circle.
+        """Return what `correlate` gives for the mask rotated by 180 degrees.
 
         Parameters
         ----------
@@ -313,8 +313,9 @@ class Neighbours(Points):
             "offsets": self.offsets,
             "filters": self._filters,
             "origin": self._origin,
+            "plane": self._plane,
+            "frame": self._frame,
         }
-        settings |= {"plane": self._plane, "frame": self._frame}
         return Neighbours(self._graph, **settings | changes)
 
     def _pixel(self, row: int, column: int) -> int:

@@ -308,7 +308,7 @@ def bit(given: Any, graph: Graph) -> Bit:
         raise UserError(
             f"a bit is the result of a comparison, such as g[p] >= centre, not {described(given)}"
         )
-    value(given, graph)
+    value(given, graph)  # This refuses a bit from another graph.
     return given
 
 
