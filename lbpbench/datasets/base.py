@@ -101,31 +101,58 @@ class Source(Component):
     kind = "dataset"
     is_own: ClassVar[bool] = False
 
-    path: str | None = Field(None, description="The dataset's path, if not in the data folder")
+    path: str | None = Field(
+        None,
+        description="The dataset's folder. The default is the folder with the dataset's name in "
+        "the data directory.",
+    )
     group: Regex | None = Field(
-        None, description="A regular expression that finds the group in an image's path"
+        None,
+        description="A regular expression that finds each image's group, such as its specimen, in "
+        "the image's relative path. The group is the text inside the first "
+        "parentheses, or else the whole match.",
     )
     mask: MaskTemplate | None = Field(
-        None, description="The mask's path from the image's folder: '{stem}.png', '../masks/{name}'"
+        None,
+        description="The path of each image's mask, relative to the image's folder, such as "
+        "'../masks/{stem}.png'. It may contain {stem}, {name}, {parent}, {folder} and "
+        "{root}.",
     )
     mask_values: MaskValues = Field(
-        (), description="The mask values that mark the region to use; by default, all but 0"
+        (),
+        description="The values in a mask file that mark the pixels to use. By default, all "
+        "values except 0 do.",
     )
     mask_orientation: MaskOrientation | None = Field(
-        None, description="Whether masks were drawn on the upright or the stored pixels of a photo"
+        None,
+        description="Whether masks and annotations were drawn on the `upright` photo or on its "
+        "`stored` pixels. This matters only for a photo that has an orientation tag.",
     )
     annotation: MaskTemplate | None = Field(
-        None, description="The path of the image's labels, written as `mask` is"
+        None,
+        description="The path of each image's annotation, which is a picture that marks its "
+        "regions or its defects. Write it in the same way as `mask`.",
     )
     unlabelled: Unlabelled = Field(
-        (), description="The annotations' value that means no class, such as 0, or none"
+        (),
+        description="The values or colours in the annotations that mean no class, such as 0. "
+        "Write `none` if every value is a class.",
     )
-    normal: Words = Field((), description="The class of the good images, or a list of such")
+    normal: Words = Field(
+        (),
+        description="The class of the good images, or a list of such classes. Every other class "
+        "is a kind of defect.",
+    )
     exclude: Words = Field(
-        (), description="Files or folders to leave out, with * and ? as wildcards"
+        (),
+        description="The files or folders to leave out. A name may contain the wildcards * and ?.",
     )
 
-    prepare: Steps = Field((), description="Steps for every image, such as [{name: crop, top: 9}]")
+    prepare: Steps = Field(
+        (),
+        description="The steps that are applied to every image before its features are computed, "
+        "such as [{name: crop, top: 9}].",
+    )
 
     @abstractmethod
     def find(self, root: Path, listing: ScanOptions) -> tuple[list[Sample], list[str]]:

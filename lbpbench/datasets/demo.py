@@ -25,7 +25,11 @@ MOSAICS, MOSAIC_SIDE, DEFECT_SIDE = 6, 256, 112
 
 
 class Demo(Source):
-    """Rotated, rescaled and noisy crops of scikit-image's three CC0 textures."""
+    """A small dataset for classification, which needs no download.
+
+    It has 40 rotated, rescaled and noisy crops of each of scikit-image's three CC0 textures: brick,
+    grass and gravel.
+    """
 
     not_parameters = ("path",)
 
@@ -66,9 +70,17 @@ class Demo(Source):
 
 
 class DemoMosaics(Demo):
-    """Mosaics of three textures with curved boundaries, and of equal brightness and contrast."""
+    """A small dataset for segmentation, which needs no download.
 
-    annotation: MaskTemplate | None = Field("../labels/{name}", description="The regions")
+    It has six mosaics of brick, grass and gravel. The regions have curved boundaries, and the
+    textures have equal brightness and contrast.
+    """
+
+    annotation: MaskTemplate | None = Field(
+        "../labels/{name}",
+        description="The path of the picture that marks a mosaic's regions, relative to the "
+        "mosaic's folder.",
+    )
 
     def default_protocol(self, dataset: Dataset) -> dict[str, Any]:
         return {"name": "strokes"}
@@ -91,10 +103,20 @@ class DemoMosaics(Demo):
 
 
 class DemoDefects(Demo):
-    """Crops of gravel, of which some have a faint scratch, a spot or a stain."""
+    """A small dataset for anomaly detection, which needs no download.
 
-    annotation: MaskTemplate | None = Field("../../marks/{parent}/{name}", description="Defects")
-    normal: Words = Field(("good",), description="The class of the good images")
+    It has 88 crops of gravel. Of these, 64 are good, and 24 have a faint scratch, a spot or a
+    stain.
+    """
+
+    annotation: MaskTemplate | None = Field(
+        "../../marks/{parent}/{name}",
+        description="The path of the picture that marks an image's defects, relative to the "
+        "image's folder.",
+    )
+    normal: Words = Field(
+        ("good",), description="The class of the good images, or a list of such classes."
+    )
 
     def pictures(self) -> Iterator[tuple[str, Array]]:
         random, gravel = np.random.RandomState(0), _photos()[2]

@@ -18,14 +18,19 @@ from lbpbench.spreadsheets import read_text
 
 
 class Outex(PublicDataset):
-    """An Outex classification suite, such as TC10 (Ojala et al., ICPR 2002)."""
+    """An Outex classification suite, such as TC10 (Ojala et al., ICPR 2002).
+
+    By default, the suite's own lists divide the images into training and test images.
+    """
 
     protocol = {"name": "given"}
     example = "000/train.txt"
     origin = "the University of Oulu's Outex site"
 
     problem: NonNegativeInt | Literal["all"] = Field(
-        0, description="The suite's problem to use: 0 is folder 000; all uses each as one split"
+        0,
+        description="The number of the suite's problem to use, where 0 means the folder 000. With "
+        "`all`, each problem is one split.",
     )
 
     @property
@@ -113,14 +118,25 @@ def _read_list(path: Path) -> tuple[int, list[list[str]]]:
 
 
 class OutexMosaics(PublicDataset):
-    """Outex_US_00000: mosaics of five textures, all in one layout (Ojala et al., ICPR 2002)."""
+    """The Outex_US_00000 suite for segmentation: 100 mosaics, each of five textures.
+
+    All the mosaics have the same layout of regions (Ojala et al., ICPR 2002).
+    """
 
     protocol = {"name": "strokes"}
     example = "000.png and gt.png"
     origin = Outex.origin
 
-    annotation: MaskTemplate | None = Field("{root}/gt.png", description="The regions' layout")
-    unlabelled: Unlabelled = Field(("none",), description="Every value is a region")
+    annotation: MaskTemplate | None = Field(
+        "{root}/gt.png",
+        description="The path of the picture that marks the regions. By default, one file serves "
+        "all the mosaics.",
+    )
+    unlabelled: Unlabelled = Field(
+        ("none",),
+        description="The values in the annotation that mean no class. By default, every value is "
+        "a region.",
+    )
 
     def find(self, root: Path, listing: ScanOptions) -> tuple[list[Sample], list[str]]:
         samples = [Sample(name, Input(path), "") for name, path in self.images(root)]

@@ -29,17 +29,25 @@ class OwnImages(Source):
 
     is_own = True
 
-    path: str = Field(description="A folder, or a label file")
+    path: str = Field(
+        description="The folder that holds the images, or a label file that lists them."
+    )
     label: Regex | None = Field(
-        None, description="A regular expression that finds the class in an image's path"
+        None,
+        description="A regular expression that finds each image's label in the image's relative "
+        "path. The label is the text inside the first parentheses, or else the whole "
+        "match.",
     )
     columns: Columns | None = Field(
-        None, description="A label file's columns, by name or number: {file: ID, label: 3}"
+        None,
+        description="The roles of a label file's columns, such as {file: ID, label: 3}. Give each "
+        "column by its heading, or by its number counted from 1.",
     )
     copies: Literal["surfaces", "pictures", "bytes"] = Field(
         "surfaces",
-        description="What stays on one side of a split: all shots of one surface, the copies of "
-        "one picture, or files with equal bytes",
+        description="Which duplicates stay on the same side of a split. `bytes` means identical "
+        "files, `pictures` adds resaved, resized or rotated copies, and `surfaces` "
+        "also adds repeated shots of one surface.",
     )
 
     @property

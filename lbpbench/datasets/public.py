@@ -75,7 +75,11 @@ def completeness_notes(samples: list[Sample], classes: int, images: int) -> list
 
 
 class Uiuc(PublicDataset):
-    """25 textures at many scales and viewpoints (Lazebnik, Schmid and Ponce 2005)."""
+    """The UIUC dataset: 1,000 images of 25 textures at many scales and viewpoints.
+
+    It was published by Lazebnik, Schmid and Ponce (2005). By default, 30 randomly chosen images of
+    each class are used for training.
+    """
 
     protocol = {"name": "random", "train": 30}
     example = "T01_bark1/T01_01.jpg"
@@ -84,7 +88,11 @@ class Uiuc(PublicDataset):
 
 
 class Curet(PublicDataset):
-    """61 materials under 92 lights and views (Dana et al. 1999; Varma and Zisserman's crops)."""
+    """The CUReT dataset: 61 materials, each under 92 combinations of light and viewpoint.
+
+    It was published by Dana et al. (1999), and these are Varma and Zisserman's crops. By default,
+    the first 23 images of each class are used for training.
+    """
 
     protocol = {"name": "first", "train": 23}
     example = "sample01/01-002.png"
@@ -93,7 +101,11 @@ class Curet(PublicDataset):
 
 
 class KthTips(PublicDataset):
-    """10 materials at nine scales (Fritz, Hayman, Caputo and Eklundh 2004)."""
+    """The KTH-TIPS dataset: 810 images of 10 materials at nine scales.
+
+    It was published by Fritz, Hayman, Caputo and Eklundh (2004). By default, 40 randomly chosen
+    images of each class are used for training.
+    """
 
     protocol = {"name": "random", "train": 40}
     example = "cotton/46-scale_1_im_1_grey.png"
@@ -102,18 +114,30 @@ class KthTips(PublicDataset):
 
 
 class KthTips2(PublicDataset):
-    """11 materials, four physical samples of each (Mallikarjuna et al. 2006)."""
+    """The KTH-TIPS2-b dataset: 4,752 images of 11 materials, with four physical samples of each.
+
+    It was published by Mallikarjuna et al. (2006). By default, each split trains on one sample of
+    each material and tests on the other three.
+    """
 
     protocol = {"name": "groups", "each": "train"}
     example = "cork/sample_a/16a-scale_10_im_10_col.png"
     origin = DOWNLOADS["kth-tips"].address
     size = 11, 4752
 
-    group: Regex | None = Field("([^/]+)/[^/]+$", description="The physical sample's folder")
+    group: Regex | None = Field(
+        "([^/]+)/[^/]+$",
+        description="A regular expression that finds each image's group in the image's relative "
+        "path. The default finds the folder of the physical sample.",
+    )
 
 
 class Orl(PublicDataset):
-    """40 faces, ten photos of each (Olivetti Research Laboratory; Samaria and Harter 1994)."""
+    """The ORL dataset: the faces of 40 people, with ten photos of each.
+
+    It was made at the Olivetti Research Laboratory (Samaria and Harter 1994). By default, five
+    randomly chosen photos of each person are used for training.
+    """
 
     protocol = {"name": "random", "train": 5}
     example = "s1/1.pgm"

@@ -87,7 +87,11 @@ class Degradation(Step):
     """
 
     libraries = {"numpy.random": "numpy"}
-    seed: NonNegativeInt | None = Field(None, description="By default the protocol's, or else 0")
+    seed: NonNegativeInt | None = Field(
+        None,
+        description="The seed of the random generator, which is combined with the image's pixels. "
+        "The default is the protocol's seed under `degrade`, and otherwise 0.",
+    )
 
     @abstractmethod
     def degrade(self, pixels: Array, random: np.random.Generator) -> Array:
@@ -157,9 +161,19 @@ def _stable_generator(random: np.random.Generator) -> np.random.RandomState:
 class Noise(Degradation):
     """Add Gaussian noise, drawn independently for each pixel and channel."""
 
-    sigma: float | None = Field(None, ge=0, le=1e9, description="In levels, where white is 255")
+    sigma: float | None = Field(
+        None,
+        ge=0,
+        le=1e9,
+        description="The noise's standard deviation, in grey levels on a scale where white is "
+        "255. Give either `sigma` or `snr`.",
+    )
     snr: float | None = Field(
-        None, ge=-100, le=200, description="In dB: the grey image's variance over the noise's"
+        None,
+        ge=-100,
+        le=200,
+        description="The signal-to-noise ratio, in decibels. The ratio is the variance of the "
+        "grey image divided by the variance of the noise.",
     )
 
     def degrade(self, pixels: Array, random: np.random.Generator) -> Array:
@@ -183,7 +197,10 @@ class Noise(Degradation):
 class SaltAndPepper(Degradation):
     """Set randomly chosen pixels to black or to white, with equal probability."""
 
-    share: Share = Field(description="The chance that a pixel is struck: 0.05, or 5%")
+    share: Share = Field(
+        description="The probability that a pixel is changed. Write it as a fraction, such as "
+        "0.05, or as a percentage, such as 5%."
+    )
 
     def degrade(self, pixels: Array, random: np.random.Generator) -> Array:
         struck, is_salt = _stable_generator(random).random((2, *pixels.shape[:2]))
@@ -195,7 +212,10 @@ class SaltAndPepper(Degradation):
 class RandomPixels(Degradation):
     """Set each channel of randomly chosen pixels to a random integer from 0 to 255."""
 
-    share: Share = Field(description="The chance that a pixel is struck: 0.05, or 5%")
+    share: Share = Field(
+        description="The probability that a pixel is changed. Write it as a fraction, such as "
+        "0.05, or as a percentage, such as 5%."
+    )
 
     def degrade(self, pixels: Array, random: np.random.Generator) -> Array:
         draws = _stable_generator(random)
@@ -209,7 +229,11 @@ class Jpeg(Degradation):
 
     libraries = {"PIL.Image": "pillow"}
     not_parameters = ("seed",)
-    quality: int = Field(ge=1, le=100, description="On libjpeg's scale")
+    quality: int = Field(
+        ge=1,
+        le=100,
+        description="The quality on libjpeg's scale, from 1 (the worst) to 100 (the best).",
+    )
 
     def degrade(self, pixels: Array, random: np.random.Generator) -> Array:
         import PIL.Image
@@ -223,7 +247,12 @@ class Gamma(Degradation):
     """Apply a gamma curve: raise each level, as a fraction of white, to a power."""
 
     not_parameters = ("seed",)
-    gamma: float = Field(gt=0, le=20, description="Above 1 darkens")
+    gamma: float = Field(
+        gt=0,
+        le=20,
+        description="The exponent. A value above 1 darkens the image, and a value below 1 "
+        "brightens it.",
+    )
 
     def degrade(self, pixels: Array, random: np.random.Generator) -> Array:
         return np.asarray(255 * np.sign(pixels) * abs(pixels.astype(float) / 255) ** self.gamma)
@@ -233,7 +262,10 @@ class UnevenLight(Degradation):
     """Darken the image linearly from one side to the other, in a random direction."""
 
     takes_volumes = False
-    loss: Share = Field(description="The share of the light that the darkest corner loses")
+    loss: Share = Field(
+        description="The fraction of the light that the darkest corner loses. Write it as a "
+        "fraction, such as 0.3, or as a percentage, such as 30%."
+    )
 
     def degrade(self, pixels: Array, random: np.random.Generator) -> Array:
         angle = _stable_generator(random).uniform(0, 2 * math.pi)
@@ -249,17 +281,26 @@ class Scale(Step):
     """Resize the image by a factor, as if it were seen from nearer or farther away."""
 
     libraries = {"PIL.Image": "pillow"}
-    factor: Factor = Field(description="Below 1 shrinks")
+    factor: Factor = Field(
+        description="The factor by which both sides are multiplied. A factor below 1 shrinks the "
+        "image."
+    )
 
     def apply(self, image: Image) -> Image:
         return resized(image, *(max(round(length * self.factor), 1) for length in image.shape))
 
 
 class Rotation(Step):
-    """Rotate about the centre, and keep the largest upright rectangle of the same proportions."""
+    """Rotate the image about its centre, and crop it so that it has no empty corners.
+
+    The crop is the largest upright rectangle of the same proportions. Rotations by multiples of 90
+    degrees are exact, and other angles use cubic splines.
+    """
 
     libraries = {"scipy.ndimage": "scipy"}
-    degrees: float = Field(ge=-360, le=360, description="Anticlockwise")
+    degrees: float = Field(
+        ge=-360, le=360, description="The angle of anticlockwise rotation, in degrees."
+    )
 
     def apply(self, image: Image) -> Image:
         from scipy import ndimage

@@ -164,13 +164,23 @@ def resized(image: Image, rows: int, columns: int) -> Image:
 
 
 class Crop(Step):
-    """Remove pixels from the sides. Then, if `side` is given, keep a central square."""
+    """Remove pixels from the sides of the image, and optionally keep a central square."""
 
-    top: NonNegativeInt = 0
-    bottom: NonNegativeInt = 0
-    left: NonNegativeInt = 0
-    right: NonNegativeInt = 0
-    side: PositiveInt | None = None
+    top: NonNegativeInt = Field(0, description="The number of pixel rows to remove from the top.")
+    bottom: NonNegativeInt = Field(
+        0, description="The number of pixel rows to remove from the bottom."
+    )
+    left: NonNegativeInt = Field(
+        0, description="The number of pixel columns to remove from the left."
+    )
+    right: NonNegativeInt = Field(
+        0, description="The number of pixel columns to remove from the right."
+    )
+    side: PositiveInt | None = Field(
+        default=None,
+        description="The side, in pixels, of a square to keep from the centre of what remains. By "
+        "default, all that remains is kept.",
+    )
 
     def apply(self, image: Image) -> Image:
         box = []
@@ -191,13 +201,30 @@ class Crop(Step):
 
 
 class Resize(Step):
-    """Resize bicubically to a shorter `side`, by a `factor`, or to a `width` and a `height`."""
+    """Resize the image with bicubic interpolation and antialiasing.
+
+    Give the new size in one way only: as `side`, as `factor`, or as `width`, `height` or both.
+    """
 
     libraries = {"PIL.Image": "pillow"}
-    side: Length | None = None
-    factor: Factor | None = None
-    width: Length | None = None
-    height: Length | None = None
+    side: Length | None = Field(
+        None,
+        description="The new length of the shorter side, in pixels. The image keeps its "
+        "proportions.",
+    )
+    factor: Factor | None = Field(
+        None,
+        description="The factor by which both sides are multiplied. A factor below 1 shrinks the "
+        "image.",
+    )
+    width: Length | None = Field(
+        None,
+        description="The new width, in pixels. Without `height`, the image keeps its proportions.",
+    )
+    height: Length | None = Field(
+        None,
+        description="The new height, in pixels. Without `width`, the image keeps its proportions.",
+    )
 
     def apply(self, image: Image) -> Image:
         rows, columns = image.shape
@@ -217,12 +244,30 @@ class Resize(Step):
 
 
 class Normalise(Step):
-    """Shift and scale to a mean and a standard deviation, and round to 8 bits, as Outex does."""
+    """Shift and scale the image's levels to a given mean and standard deviation.
+
+    Both are measured on the grey levels inside any mask. The defaults, which also round the result
+    to 8 bits, are those of the Outex suites.
+    """
 
     takes_volumes = False
-    mean: float = Field(128, ge=-1e9, le=1e9)
-    deviation: float = Field(20, gt=0, le=1e9)
-    round: bool = Field(True, description="To whole levels from 0 to 255")
+    mean: float = Field(
+        128,
+        ge=-1e9,
+        le=1e9,
+        description="The new mean, in grey levels on a scale where white is 255.",
+    )
+    deviation: float = Field(
+        20,
+        gt=0,
+        le=1e9,
+        description="The new standard deviation, in grey levels on a scale where white is 255.",
+    )
+    round: bool = Field(
+        True,
+        description="Whether to round the result to integers and clip it to the range from 0 to "
+        "255.",
+    )
 
     def apply(self, image: Image) -> Image:
         grey = colour.grey(image.pixels).astype(float)
@@ -259,7 +304,9 @@ class Median(Step):
 
     is_filter = True
     libraries = {"scipy.ndimage": "scipy"}
-    width: int = Field(3, ge=3, le=31)
+    width: int = Field(
+        3, ge=3, le=31, description="The side of the square window, in pixels. It must be odd."
+    )
 
     def apply(self, image: Image) -> Image:
         from scipy import ndimage
@@ -279,7 +326,9 @@ class Blur(Step):
 
     is_filter = True
     libraries = {"scipy.ndimage": "scipy"}
-    sigma: float = Field(1, ge=0, le=100, description="In pixels")
+    sigma: float = Field(
+        1, ge=0, le=100, description="The standard deviation of the Gaussian, in pixels."
+    )
 
     def apply(self, image: Image) -> Image:
         from scipy import ndimage

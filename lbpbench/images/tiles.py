@@ -92,11 +92,18 @@ def crop_to(shape: tuple[int, int], box: Box) -> Step:
 
 
 class Tiles(Step):
-    """Cut each photo into squares, from its top left. Later steps take each tile on its own."""
+    """Cut each photo into square tiles, and treat each tile as an image of its own.
+
+    The tiles start at the top left corner and do not overlap. Incomplete tiles, and tiles that are
+    less than half inside the mask, are left out. Later steps are applied to each tile separately.
+    """
 
     takes_volumes = False
-    side: int = Field(ge=8, description="In pixels")
-    together: bool = Field(True, description="Whether a photo's tiles stay on one side of a split")
+    side: int = Field(ge=8, description="The side of a tile, in pixels.")
+    together: bool = Field(
+        True,
+        description="Whether all the tiles of a photo stay on the same side of a train/test split.",
+    )
 
     def apply(self, image: Image) -> Image:
         """Return the image unchanged. This step only marks where each tile's own crop goes."""
