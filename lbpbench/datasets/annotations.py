@@ -8,11 +8,10 @@ from typing import TypeVar
 
 from lbpbench.core.dataset import Annotation, Dataset, Input, Sample
 from lbpbench.core.legend import TRANSPARENT
-from lbpbench.core.progress import progress
 from lbpbench.datasets.files import image_files
 from lbpbench.datasets.masks import mask_path
 from lbpbench.errors import UserError, error_context, suggested_setting
-from lbpbench.features.extraction import BadImages
+from lbpbench.features.extraction import BadImages, map_in_order
 from lbpbench.images.annotations import read_marks
 from lbpbench.images.inputs import hashed
 from lbpbench.images.legends import legend_of
@@ -38,18 +37,17 @@ def read_each(
         except UserError as error:
             return str(error)
 
-    found, problems = {}, {}
-    with progress("Reading annotations", len(files), "file") as advance:
-        for k, outcome in workers.map(attempt, [(file,) for file in files]):
-            if isinstance(outcome, str):
-                problems[k] = Sample("", files[k], ""), outcome
-            else:
-                found[files[k].path] = outcome
-            advance(1)
+    outcomes = map_in_order(workers, attempt, files, "Reading annotations", "file")
+    found, problems = {}, []
+    for file, outcome in zip(files, outcomes, strict=True):
+        if isinstance(outcome, str):
+            problems.append((Sample("", file, ""), outcome))
+        else:
+            found[file.path] = outcome
     if problems:
         remedy = "Mend these annotations, or list their images under dataset.exclude."
-        raise BadImages([problems[k] for k in sorted(problems)], remedy)
-    return {file.path: found[file.path] for file in files}
+        raise BadImages(problems, remedy)
+    return found
 
 
 def with_classes(dataset: Dataset, unlabelled: tuple[str, ...], workers: Workers) -> Dataset:
@@ -110,7 +108,7 @@ def missing_annotations_message(dataset: Dataset) -> str:
             f"{path}, line {line}: there is no annotation. Head its column `annotation`, or name "
             f"that column, as in:{suggested_setting('dataset.columns.annotation', 'labels')}"
         )
-    templates = likely_templates(dataset)
+    templates = _likely_templates(dataset)
     choices = "".join(suggested_setting("dataset.annotation", each) for each in templates)
     return (
         f"{dataset.root}: each image, such as {lacking[0].name}, needs an "
@@ -119,15 +117,27 @@ def missing_annotations_message(dataset: Dataset) -> str:
     )
 
 
-def likely_templates(dataset: Dataset) -> list[str]:
-    """Return templates that lead from the first image to another file, and from most others too."""
-    photos, templates = [sample.path for sample in dataset.samples], []
-    for _, other in image_files(dataset.root, warn=False):
-        if other != photos[0] and other.name.startswith(photos[0].stem):
-            folder = Path(os.path.relpath(other.parent, photos[0].parent))
-            templates.append(
-                (folder / ("{stem}" + other.name.removeprefix(photos[0].stem))).as_posix()
-            )
+def template_for(photo: Path, annotation: Path) -> str:
+    """Return the template that leads from a photo to a file whose name starts with its stem.
+
+    Examples
+    --------
+    >>> template_for(Path("photos/7.jpg"), Path("labels/7_gt.png"))
+    '../labels/{stem}_gt.png'
+    """
+    folder = Path(os.path.relpath(annotation.parent, photo.parent))
+    return (folder / ("{stem}" + annotation.name.removeprefix(photo.stem))).as_posix()
+
+
+def _likely_templates(dataset: Dataset) -> list[str]:
+    """Return up to three templates that find another file for the first image and most others."""
+    photos = [sample.path for sample in dataset.samples]
+    first, listed = photos[0], set(photos)
+    templates = [
+        template_for(first, other)
+        for _, other in image_files(dataset.root, warn=False)
+        if other != first and other.name.startswith(first.stem)
+    ]
 
     def finds_most(template: str) -> bool:
         try:
@@ -136,5 +146,4 @@ def likely_templates(dataset: Dataset) -> list[str]:
         except (LookupError, ValueError):  # A file's name has braces.
             return False
 
-    listed = set(photos)
     return list(filter(finds_most, templates[:20]))[:3]

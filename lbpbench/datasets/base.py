@@ -246,9 +246,9 @@ class Source(Component):
         if not samples:
             raise self.missing(root)
         if self.mask:
-            samples = [replace(s, input=self.masked(s.input, folder)) for s in samples]
+            samples = [_with_mask(sample, self.mask, folder) for sample in samples]
         if self.annotation:
-            samples = [self._annotated(sample, self.annotation, folder) for sample in samples]
+            samples = [_with_annotation(sample, self.annotation, folder) for sample in samples]
         if self.mask_rule != MaskRule():
             if not any(s.input.mask or (s.annotation and not self.mask_values) for s in samples):
                 raise UserError(
@@ -300,17 +300,6 @@ class Source(Component):
         layers = {"mask": self.mask, "annotation": self.annotation}
         return without_named_masks(files, {key: t for key, t in layers.items() if t}, root)
 
-    def _annotated(self, sample: Sample, template: str, root: Path) -> Sample:
-        """Give a sample the annotation that the template names, unless a label file gave it one."""
-        file = Input(mask_path(template, sample.path, root))
-        return sample if sample.annotation else replace(sample, annotation=Annotation(file))
-
-    def masked(self, image: Input, root: Path) -> Input:
-        """Return the input with the mask that `mask` names, unless a label file gave it one."""
-        if image.mask or not self.mask:
-            return image
-        return replace(image, mask=Input(mask_path(self.mask, image.path, root)))
-
     def exclude_option(self, names: Iterable[str]) -> str:
         """Return a `--set` option that adds these files or folders to `exclude`.
 
@@ -324,6 +313,21 @@ class Source(Component):
         return suggested_setting(
             "dataset.exclude", [*self.exclude, *(f"./{name}" for name in listed)]
         )
+
+
+def _with_mask(sample: Sample, template: str, root: Path) -> Sample:
+    """Give a sample the mask that the template names, unless a label file gave it one."""
+    if sample.input.mask:
+        return sample
+    mask = Input(mask_path(template, sample.path, root))
+    return replace(sample, input=replace(sample.input, mask=mask))
+
+
+def _with_annotation(sample: Sample, template: str, root: Path) -> Sample:
+    """Give a sample the annotation that the template names, unless a label file gave it one."""
+    if sample.annotation:
+        return sample
+    return replace(sample, annotation=Annotation(Input(mask_path(template, sample.path, root))))
 
 
 def _matches(parts: list[str], wanted: list[str], from_top: bool) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lbpbench.core.dataset import Annotation, Dataset, Input, Sample
-from lbpbench.datasets.annotations import read_each
+from lbpbench.datasets.annotations import read_each, template_for
 from lbpbench.datasets.files import File, natural_sort_key, nfc
 from lbpbench.errors import UserError, first_few, suggested_setting, suggestion
 from lbpbench.images.annotations import read_defects
@@ -135,11 +135,13 @@ def _good_classes(dataset: Dataset, normal: Sequence[str]) -> set[str]:
 
 
 def _annotation_hint(photo: Path) -> str:
-    """Suggest a template for a file beside the photo whose name extends the photo's, if any."""
+    """Suggest a template for a file beside the photo whose name extends the photo's, if any.
+
+    One such file is enough, because the good images need no annotation.
+    """
     for other in sorted(photo.parent.glob(f"{glob.escape(photo.stem)}[-_.]*")):
         if other != photo:
-            template = "{stem}" + other.name.removeprefix(photo.stem)
-            remedy = suggested_setting("dataset.annotation", template)
+            remedy = suggested_setting("dataset.annotation", template_for(photo, other))
             return f"\nIf files such as {other.name} mark the defects:{remedy}"
     return ""
 

@@ -10,13 +10,12 @@ from pydantic import SerializeAsAny
 from lbpbench.core.dataset import Sample
 from lbpbench.core.features import Block, Blocks, State
 from lbpbench.core.hashing import digest
-from lbpbench.core.progress import progress
 from lbpbench.descriptors.base import Descriptor
 from lbpbench.descriptors.capabilities import BatchDescriptor, PrecomputedDescriptor, leaves
 from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import UserError
 from lbpbench.features.cache import Cache
-from lbpbench.features.extraction import BadImages, extract_before_learning
+from lbpbench.features.extraction import BadImages, extract_before_learning, map_in_order
 from lbpbench.features.jobs import Job
 from lbpbench.features.probes import Probe
 from lbpbench.images.annotations import open_annotated
@@ -65,16 +64,16 @@ def inspect_and_cache(
     samples: Sequence[Sample], descriptors: Iterable[Descriptor], cache: Cache, workers: Workers
 ) -> Inspection:
     """Describe each image, and keep the features in the cache, where a run will find them."""
-    steps = inspectors(descriptors)
+    checks = inspectors(descriptors)
     problems: Sequence[tuple[Sample, str]] = []
     try:
-        extract_before_learning(steps, samples, cache, workers)
+        extract_before_learning(checks, samples, cache, workers)
     except BadImages as error:
         problems = error.problems
     bad = {sample.input.key for sample, _ in problems}
     if not (good := [sample.input.key for sample in samples if sample.input.key not in bad]):
         return Inspection([], problems)
-    shapes = cache.load(Job(steps[-1]).key, good).features.blocks["shape"].values
+    shapes = cache.load(Job(checks[-1]).key, good).features.blocks["shape"].values
     return Inspection(list(map(tuple, shapes.tolist())), problems)
 
 
@@ -82,26 +81,22 @@ def inspect_annotated(
     samples: Sequence[Sample], descriptors: Iterable[Descriptor], workers: Workers
 ) -> Inspection:
     """Open each image with its annotation, and describe it. Windows are never cached."""
-    steps = inspectors(descriptors)
+    checks = inspectors(descriptors)
 
     def inspect(sample: Sample) -> Shape | str:
         try:
             work = SharedWork(open_annotated(sample))
-            for step in steps:
-                if step.learns:
-                    step.take_sample(work)
+            for check in checks:
+                if check.learns:
+                    check.take_sample(work)
                 else:
-                    step.describe(work, {})
+                    check.describe(work, {})
         except UserError as error:
             return str(error)
         return work.given.shape
 
-    found = {}
-    with progress("Reading", len(samples), "image") as advance:
-        for k, outcome in workers.map(inspect, [(sample,) for sample in samples], steps):
-            found[k] = outcome
-            advance(1)
-    outcomes = [(sample, found[k]) for k, sample in enumerate(samples)]
+    found = map_in_order(workers, inspect, samples, "Reading", "image", checks)
+    outcomes = list(zip(samples, found, strict=True))
     return Inspection(
         [shape for _, shape in outcomes if not isinstance(shape, str)],
         [(sample, cause) for sample, cause in outcomes if isinstance(cause, str)],

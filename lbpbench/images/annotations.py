@@ -61,8 +61,6 @@ def read_marks(given: Any) -> Marks:
     if isinstance(given, str | os.PathLike):
         given = hashed(Input(Path(given)))
     picture = _decoded(given)
-    if picture.volume:
-        raise UserError("has several frames. Save the labels of one image in each file")
     values, alpha = _values_and_alpha(picture.pixels)
     colours = None
     if values.shape[2] == 3:
@@ -90,7 +88,10 @@ def read_marks(given: Any) -> Marks:
 
 def _decoded(given: Any, palette_indexes: bool = False) -> Decoded:
     read = read_input if isinstance(given, Input) else as_decoded
-    return read(given, palette_indexes)
+    picture = read(given, palette_indexes)
+    if picture.volume:
+        raise UserError("has several frames. Save the labels of one image in each file")
+    return picture
 
 
 def _holds_wide_numbers(values: Array) -> bool:
@@ -110,7 +111,7 @@ def _values_and_alpha(pixels: Array) -> tuple[Array, Array | None]:
         raise UserError(f"has {channels.shape[2]} channels. Labels are one number for each pixel")
     alpha = channels[:, :, -1] if channels.shape[2] in (2, 4) else None
     if np.ma.is_masked(pixels):
-        is_shown = np.asarray(~np.atleast_3d(np.ma.getmaskarray(pixels)).any(axis=2))
+        is_shown = ~masks.masked_pixels(pixels)
         alpha = is_shown if alpha is None else alpha * is_shown
     return channels[:, :, : 3 if channels.shape[2] > 2 else 1], alpha
 
@@ -197,9 +198,7 @@ def _clear_faint_edges(indexes: Array, alpha: Array, clear: int) -> None:
 
 def read_defects(file: Input) -> tuple[Array, bool]:
     """Return 1 at each marked pixel, as a mask is read, and whether the file has been turned."""
-    picture = read_input(file)
-    if picture.volume:
-        raise UserError("has several frames. Save the labels of one image in each file")
+    picture = _decoded(file)
     values, alpha = _values_and_alpha(picture.pixels)
     if alpha is not None and not alpha.any():
         return np.zeros(alpha.shape, np.uint8), picture.is_turned

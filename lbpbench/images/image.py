@@ -75,8 +75,7 @@ class Image:
         pixels, opaque = masks.without_alpha(pixels)
         given = [] if mask is None else [mask]
         if np.ma.is_masked(array):
-            hidden = np.ma.getmaskarray(array).reshape(*pixels.shape[:2], -1)
-            given.append(np.asarray(~hidden.any(axis=2)))
+            given.append(~masks.masked_pixels(array))
         inside = masks.combined([*given, *([] if opaque is None else [opaque])], pixels.shape[:2])
         return cls(pixels, inside, inside is not None and not given, white)
 

@@ -58,7 +58,7 @@ def hashed(given: Input, found: Iterator[tuple[str, int]] | None = None) -> Inpu
 
 def open_input(given: Input) -> Image:
     """Read an input's image and mask, and apply its steps."""
-    return apply_steps(given.steps, _read_with_mask(given))
+    return apply_steps(given.steps, read_masked(given)[1])
 
 
 class Opener:
@@ -74,7 +74,7 @@ class Opener:
         # Read the attribute only once, since another thread may replace it.
         photo, cached = replace(given, steps=first), self._cached
         if not cached or cached[0] != photo:
-            image = apply_steps(first, seeded(_read_with_mask(given), given.steps))
+            image = apply_steps(first, seeded(read_masked(given)[1], given.steps))
             self._cached = cached = photo, image
         return apply_steps(rest, cached[1])
 
@@ -83,10 +83,6 @@ def image_of(photo: Decoded, inside: Array | None = None) -> Image:
     """Return the upright image of a decoded picture or volume, with any mask."""
     image = Image.of(photo.pixels, inside, photo.white)
     return replace(image, volume=photo.volume) if photo.volume else image
-
-
-def _read_with_mask(given: Input) -> Image:
-    return read_masked(given)[1]
 
 
 def read_masked(given: Input) -> tuple[Decoded, Image]:

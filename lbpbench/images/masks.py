@@ -25,6 +25,11 @@ def without_alpha(pixels: Array) -> tuple[Array, Array | None]:
     return colours, opaque if opaque is not None and opaque.any() and not opaque.all() else None
 
 
+def masked_pixels(array: Array) -> Array:
+    """Return a mask of the pixels at which any channel of a NumPy masked array is masked."""
+    return np.asarray(np.atleast_3d(np.ma.getmaskarray(array)).any(axis=2))
+
+
 def from_picture(picture: Array, values: Sequence[int] = (), revision: int = 2) -> Array:
     """Convert a mask picture to a boolean mask of the shape (rows, columns).
 

@@ -114,9 +114,13 @@ def filled_pixels(image: Image) -> Array:
     Raise `UserError` if any of the resulting pixels is not finite.
     """
     pixels = image.pixels if image.mask is None else masks.filled(image.pixels, image.mask)
+    _check_finite(pixels)
+    return pixels
+
+
+def _check_finite(pixels: Array) -> None:
     if not np.isfinite(pixels).all():
         raise UserError("has pixels that are not finite (NaN or infinity)")
-    return pixels
 
 
 def in_eight_bits(levels: Array) -> Array:
@@ -272,8 +276,7 @@ class Normalise(Step):
     def apply(self, image: Image) -> Image:
         grey = colour.grey(image.pixels).astype(float)
         inside = grey if image.mask is None else grey[image.mask]
-        if not np.isfinite(inside).all():
-            raise UserError("has pixels that are not finite (NaN or infinity)")
+        _check_finite(inside)
         deviation = inside.std(ddof=1) if np.ptp(inside) else self.deviation
         pixels = self.mean + (image.pixels - inside.mean()) * (self.deviation / deviation)
         if self.round:

@@ -71,6 +71,6 @@ def _without_hidden(frame: Array) -> tuple[Array, Any]:
     pixels, opaque = masks.without_alpha(np.asarray(frame))
     hidden: Any = None if opaque is None else ~opaque
     if np.ma.is_masked(frame):
-        masked = np.ma.getmaskarray(frame).reshape(*pixels.shape[:2], -1).any(axis=2)
+        masked = masks.masked_pixels(frame)
         hidden = masked if hidden is None else hidden | masked
     return pixels, hidden

@@ -4,10 +4,9 @@ The images' signatures are cached in the same way as features. The result of the
 too.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from lbpbench.descriptors.base import Descriptor
 from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import error_context, first_few
 from lbpbench.features.cache import Cache
+from lbpbench.features.extraction import map_in_order
 from lbpbench.features.jobs import Job
 from lbpbench.features.probes import Probe, probe_readable, unmasked
 from lbpbench.images.channel import Channel
@@ -130,7 +130,7 @@ def with_duplicates(
             signatures,
             labels if seek_surfaces else None,
             partial(_confirm_copies, readable, workers),
-            partial(_in_order, local_workers),
+            partial(map_in_order, local_workers, action="Comparing surfaces", unit="task"),
         )
         found["digests"] = np.array([sample.digest for sample in readable], "S64")
         if len(readable) == len(files):
@@ -161,16 +161,6 @@ def _marked(dataset: Dataset, found: State) -> Dataset:
             "were not grouped by it. If they all show one surface, these figures are too high.",
         )
     return replace(dataset, copies=copies, surfaces=surfaces, notes=notes)
-
-
-def _in_order(workers: Workers, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    """Apply a function to each item on the workers, and return the results in order."""
-    results = {}
-    with progress("Comparing surfaces", len(items), "task") as advance:
-        for number, result in workers.map(function, [(item,) for item in items]):
-            results[number] = result
-            advance(1)
-    return [results[number] for number in range(len(items))]
 
 
 def _confirm_copies(
