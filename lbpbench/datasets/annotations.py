@@ -26,7 +26,7 @@ Values = dict[str, str]
 def read_each(
     samples: Sequence[Sample], read: Callable[[Input], T], workers: Workers
 ) -> dict[Path, tuple[Input, T]]:
-    """Hash and read each distinct annotation, and report all that cannot be used together."""
+    """Hash and read each distinct annotation. Report all the unusable ones in a single error."""
     files = list(
         {s.annotation.file.path: s.annotation.file for s in samples if s.annotation}.values()
     )
@@ -45,7 +45,7 @@ def read_each(
         else:
             found[file.path] = outcome
     if problems:
-        remedy = "Mend these annotations, or list their images under dataset.exclude."
+        remedy = "Repair these annotations, or list their images under dataset.exclude."
         raise BadImages(problems, remedy)
     return found
 

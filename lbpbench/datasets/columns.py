@@ -42,8 +42,9 @@ _TRUTH = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false
 
 def _roles(value: Any) -> Any:
     if isinstance(value, dict):
-        for role in value.keys() - set(ROLES):
-            raise ValueError(f"'{role}' is not a kind of column. {suggestion(role, ROLES)}")
+        for role in value:
+            if role not in ROLES:
+                raise ValueError(f"'{role}' is not a kind of column. {suggestion(role, ROLES)}")
         return tuple((role, str(column)) for role, column in value.items())
     if isinstance(value, str):
         raise ValueError("write a mapping, as in {file: ID, label: Label}.")
@@ -91,10 +92,11 @@ def cells_by_role(
     headings = [heading(cell) for cell in rows.header]
     numbers = {role: _column_index(rows, role, column) for role, column in given}
     unused = {LabelUse.NONE: ["label"], LabelUse.OPTIONAL: []}.get(labels, ["annotation"])
-    unheeded = {"folder", *unused}
-    for role in unheeded & numbers.keys() - {"folder"}:
-        raise UserError(f"dataset.columns.{role}: this task has no use for that column.")
-    for role in (role for role in ROLES if role not in unheeded):
+    for role in unused:
+        if role in numbers:
+            raise UserError(f"dataset.columns.{role}: this task has no use for that column.")
+    # A heading alone does not identify the folder column. `_folder_column` also checks its cells.
+    for role in (role for role in ROLES if role not in ("folder", *unused)):
         own = [n for n, word in enumerate(headings) if word == role and n not in numbers.values()]
         if role not in numbers and own:
             if own[1:]:
@@ -243,10 +245,8 @@ def _is_mostly_numbers(cells: list[str]) -> bool:
 
 def _labels(rows: Rows, numbers: dict[str, int], has_classes: bool) -> tuple[list[str], list[int]]:
     """Return the labels and the columns that gave them. One-hot labels take several columns."""
-    free, named = (
-        _unassigned_columns(rows, numbers),
-        _unassigned_columns(rows, numbers, LABEL_WORDS),
-    )
+    free = _unassigned_columns(rows, numbers)
+    named = _unassigned_columns(rows, numbers, LABEL_WORDS)
     flags = [n for n in free if set(map(str.casefold, rows.column(n))) <= _TRUTH.keys()]
     repeating = [n for n in free if len(set(rows.column(n))) < len(rows.cells)]
     plausible = repeating or free

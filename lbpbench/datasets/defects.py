@@ -101,9 +101,12 @@ def with_defects(dataset: Dataset, normal: Sequence[str], workers: Workers) -> D
 
 
 def check_normal_names(normal: Sequence[str], classes: list[str]) -> None:
-    """Refuse a name in `dataset.normal` that is no class."""
-    for name in (name for name in map(nfc, normal) if name not in (*classes, ALL)):
-        raise UserError(f"dataset.normal: there is no class '{name}'. {suggestion(name, classes)}")
+    """Refuse a name in `dataset.normal` that is not a class."""
+    for name in map(nfc, normal):
+        if name not in (*classes, ALL):
+            raise UserError(
+                f"dataset.normal: there is no class '{name}'. {suggestion(name, classes)}"
+            )
 
 
 def _good_classes(dataset: Dataset, normal: Sequence[str]) -> set[str]:

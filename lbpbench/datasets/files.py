@@ -89,7 +89,7 @@ def image_files(root: Path, warn: bool = True, videos: bool = False) -> list[Fil
             others.append(name)
     companions = _companion_arrays([name for name, _ in images])
     left_out = {
-        "as neither named nor made like images": others,
+        "as neither their names nor their contents are those of images": others,
         "as videos, which need lbp-top or vlbp": clips,
         "as pictures that lbpbench drew": drawn,
         "as arrays that accompany the images": companions,

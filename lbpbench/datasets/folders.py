@@ -22,7 +22,9 @@ _CLASS_IN_NAME = (
     r"[-_]([^/._-]+)\.\w+$",  # 12_cork.jpg
 )
 
-ALL_GOOD = f"\nIf these are good parts, to find defects by:{suggested_setting('task', 'anomaly')}"
+ALL_GOOD = "\nIf these are all good parts, and you want to find defects:" + suggested_setting(
+    "task", "anomaly"
+)
 
 Folders = list[list[str]]
 """For each image, the names of the folders in its relative path, outermost first."""

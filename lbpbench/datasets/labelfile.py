@@ -32,7 +32,7 @@ def read_label_file(
         The source, whose `exclude` patterns are applied.
     columns : Columns or None
         The roles that the user assigned to columns. The other roles are detected.
-    listing : Listing
+    listing : ScanOptions
         A way to inspect files, and whether the labels are classes.
 
     Returns
@@ -55,10 +55,8 @@ def read_label_file(
     cells, notes = cells_by_role(rows, columns or (), tree.has, listing.labels)
     _check_cells(rows, cells)
     blank = [""] * len(rows.cells)
-    labels, annotations = (
-        list(map(_normalised_text, cells.get("label", blank))),
-        cells.get("annotation", blank),
-    )
+    labels = list(map(_normalised_text, cells.get("label", blank)))
+    annotations = cells.get("annotation", blank)
     groups, masks = cells.get("group", blank), cells.get("mask", blank)
     sides = [side_in(cell)[0] for cell in cells.get("split", blank)]
     found = tree.find(cells["file"], side_in(path.stem)[0], listing.read_contents)

@@ -95,8 +95,8 @@ def mask_path(template: str, image: Path, root: Path) -> Path:
 def without_named_masks(files: list[File], templates: dict[str, str], root: Path) -> list[File]:
     """Return the files that are not the mask or the annotation of another file.
 
-    `templates` has the setting of each such layer by its key. Raise a `UserError` if a template
-    makes an image its own layer.
+    `templates` maps "mask" or "annotation" to its template. Raise a `UserError` if a template
+    makes an image its own mask or annotation.
     """
     targets = {
         key: {path: mask_path(template, path, root) for _, path in files}
@@ -177,9 +177,8 @@ def _mask_photo_pairs(files: list[File]) -> list[tuple[Path, Path]]:
     anywhere: dict[str, Path] = {}
     for folder, stem, path in places:
         beside.setdefault((folder, stem), []).append(path)
-        beside.setdefault((folder, path.name), []).append(
-            path
-        )  # 1.jpg.png may be the mask of 1.jpg.
+        # 1.jpg.png may be the mask of 1.jpg.
+        beside.setdefault((folder, path.name), []).append(path)
         if not _has_mask_word(stem) and not (
             _has_mask_word(folder) and _pairing_key(stem) in anywhere
         ):

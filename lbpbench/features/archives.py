@@ -70,7 +70,7 @@ def _checked_arrays(path: Path, count: int | None) -> list[Array]:
         arrays = [np.array(record[f"f{k + 1}"]) for k in range(len(checksums))]
     except (OSError, MemoryError):
         raise
-    except Exception:  # NumPy meets a damaged header with errors of many types.
+    except Exception:  # NumPy raises errors of many types for a damaged header.
         return []
     is_whole = len(record["f0"]) + 1 == len(record.dtype.names or ())
     return arrays if is_whole and list(map(_checksum, arrays)) == checksums else []

@@ -21,7 +21,7 @@ from lbpbench.features.catalogue import likely_shards
 from lbpbench.features.shard_rows import ShardRows, by_shard
 
 GROWN = f"{FILE_PREFIX}grown"
-"""The name of a file that says that the cache may have passed its limit."""
+"""The name of an empty file whose presence means that the cache may exceed its size limit."""
 
 HELD_BYTES = 256 << 20
 """Larger features stay on disk, if the learner can read them from there."""
@@ -87,7 +87,7 @@ class Cache:
                 raise self.vanished()
             _, views, names, per_image, *arrays = shard
             there = found.positions[here]
-            # For each array: the rows in all, the rows to fill, and the shard's rows to copy.
+            # For each array: its total number of rows, the rows to fill, and the rows to copy.
             by_image = len(inputs), here, there
             by_view = row_count, layout.rows(here), Features({}, views).rows(there)
             copies = [

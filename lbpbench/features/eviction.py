@@ -70,7 +70,7 @@ def trim(folder: Path, keep_since: float = float("inf")) -> bool:
             (folder / GROWN).unlink(missing_ok=True)
         elif is_locked:
             logging.getLogger("lbpbench").warning(
-                "This run's features alone pass the cache's limit of %g GB, so the next run may "
+                "This run's features alone exceed the cache's limit of %g GB, so the next run may "
                 "drop them. To raise it: lbpbench cache --limit GB",
                 limit(folder),
             )

@@ -31,7 +31,7 @@ class BadImages(UserError):
     def __init__(
         self,
         problems: Sequence[tuple[Sample, str]],
-        remedy: str = "Mend or remove them, or list them under dataset.exclude.",
+        remedy: str = "Repair or remove them, or list them under dataset.exclude.",
     ) -> None:
         lines = dict.fromkeys(f"\n  {sample.path}: {cause}" for sample, cause in problems)
         super().__init__(f"{len(lines):,} of the images cannot be used:{''.join(lines)}\n{remedy}")
@@ -129,7 +129,7 @@ def _fill(
 def _batches(
     work: list[tuple[Sample, list[int]]], workers: int
 ) -> list[list[tuple[Sample, list[int]]]]:
-    """Divide the work into equal batches, so many that each worker gets the same number."""
+    """Divide the work into equal batches, so that each worker gets the same number of them."""
     size = sum(sample.input.size for sample, _ in work)
     least = max(len(work) / BATCH_IMAGES, size / BATCH_BYTES, 2 * workers)
     count = min(int(np.ceil(least / workers)) * workers, len(work))

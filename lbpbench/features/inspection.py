@@ -32,7 +32,7 @@ class Inspection(NamedTuple):
 
 
 class _ShapeProbe(Probe):
-    """A probe that gives an image's shape, if the image is fit to be each network's input."""
+    """A probe that gives an image's shape, after checking that every network accepts the image."""
 
     networks: tuple[SerializeAsAny[BatchDescriptor], ...]
 
@@ -47,9 +47,10 @@ class _ShapeProbe(Probe):
 
 
 def inspectors(descriptors: Iterable[Descriptor]) -> list[Descriptor]:
-    """Return what must accept an image if these descriptors are to. The last gives its shape.
+    """Return the descriptors to run in order to check that the given ones accept an image.
 
-    A network is too slow to run for a check, so only its input is prepared.
+    The last one is a probe that gives the image's shape. A network is too slow to run for a check,
+    so that probe only prepares the network's input.
     """
     reading = (leaf for each in descriptors for leaf in leaves(each))
     found = {

@@ -21,7 +21,7 @@ from lbpbench.features.cache import Cache, CachedFeatures
 from lbpbench.images.inputs import Opener
 
 SHARD_BYTES, SHARD_SECONDS = 48 << 20, 10
-"""A worker writes its shards when it ends, or sooner if it holds or has worked this much."""
+"""A worker writes its shards after each batch, or sooner after this many bytes or seconds."""
 
 
 @dataclass(frozen=True, eq=False)

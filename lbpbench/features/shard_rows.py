@@ -30,7 +30,7 @@ class ShardRows:
     places : ndarray of shape (rows, 2)
         For each row, the index of its shard in `paths`, and its row within that shard.
     factor : float
-        What the stored values are multiplied by when they are read, as a join's members are.
+        The factor by which the values are multiplied when they are read, such as a join's weight.
     """
 
     paths: Sequence[Path]

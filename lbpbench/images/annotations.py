@@ -20,7 +20,9 @@ from lbpbench.images.steps import apply_steps
 
 MAX_VALUES = 255
 SAMPLED_PIXELS = 400
-_COLOUR, _CLEAR = 1 << 40, 1 << 41  # The keys of colours start here. The last is for transparency.
+# Each value has an integer key. A number is its own key, and a colour has `_COLOUR` plus its RGB.
+_COLOUR = 1 << 40
+_CLEAR = 1 << 41  # The key of a transparent pixel.
 
 _BLURRED = (
     "as JPEG compression, a soft brush, resizing, or a photo beneath the strokes would give. Paint "
@@ -79,10 +81,10 @@ def read_marks(given: Any) -> Marks:
         _clear_faint_edges(indexes, alpha, keys.index(_CLEAR))
         counts = _counts(indexes, len(keys))
     palette = {}
-    for k, name in enumerate(names if colours is not None else ()):
-        assert colours is not None
-        first = np.unravel_index(np.argmax(indexes == k), indexes.shape)
-        palette[name] = as_colour(colour_name(*_in_eight_bits(colours[first]).tolist()))
+    if colours is not None:
+        for k, name in enumerate(names):
+            first = np.unravel_index(np.argmax(indexes == k), indexes.shape)
+            palette[name] = as_colour(colour_name(*_in_eight_bits(colours[first]).tolist()))
     return Marks(indexes, names, counts, palette, picture.is_turned)
 
 
@@ -103,7 +105,7 @@ def _holds_wide_numbers(values: Array) -> bool:
 
 
 def _values_and_alpha(pixels: Array) -> tuple[Array, Array | None]:
-    """Return one or three channels of values, and each pixel's opacity if the picture has that."""
+    """Return one or three channels of values, and the alpha channel if there is one."""
     if pixels.ndim not in (2, 3) or not pixels.size or pixels.dtype.kind not in "buif":
         raise UserError(f"labels are rows x columns of numbers; this has the shape {pixels.shape}")
     channels = np.atleast_3d(np.ma.getdata(pixels))
@@ -197,7 +199,7 @@ def _clear_faint_edges(indexes: Array, alpha: Array, clear: int) -> None:
 
 
 def read_defects(file: Input) -> tuple[Array, bool]:
-    """Return 1 at each marked pixel, as a mask is read, and whether the file has been turned."""
+    """Return a map that is 1 at each defect, and whether an orientation tag turned the file."""
     picture = _decoded(file)
     values, alpha = _values_and_alpha(picture.pixels)
     if alpha is not None and not alpha.any():

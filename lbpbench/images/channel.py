@@ -141,8 +141,8 @@ class Channel:
         """Return a mask of the pixels whose whole neighbourhood lies inside the channel's mask.
 
         The neighbourhood is a square that reaches `border` pixels from its centre. The result has
-        the shape ``within(border)``, or is None if the channel has no mask. Raise `UserError` if no
-        pixel qualifies.
+        the shape ``inner_shape(border)``, or is None if the channel has no mask. Raise `UserError`
+        if no pixel qualifies.
         """
         self.inner_shape(border)
         if self.mask is None:

@@ -75,7 +75,7 @@ def cleaned(
         pixels[box] = repaired(whole.cropped_to_mask().pixels, dead)
     kept, interior = find_flat_regions(levels, grey.mask, ignore_flat, finds_grey_bars)
     if whole.cut_from and _photo_has_flat_interior(*whole.cut_from, finds_grey_bars):
-        # A hole that the edge of a tile cuts would otherwise pass for that tile's frame.
+        # A hole that the edge of a tile cuts would otherwise be mistaken for that tile's frame.
         kept = kept if ignore_flat == "all" else None
         interior = np.ones(levels.shape, bool) if interior is None else interior
     if kept is not None:

@@ -18,8 +18,8 @@ WINDOW = 9  # the side of the smallest square that counts as flat
 MARGIN = 4  # pixels that are also excluded around a region, to cover a soft boundary
 NARROWEST = 13  # the minimum width of a remaining area, which excludes the letters of a caption
 RIPPLE = 7  # how far JPEG ringing reaches from an edge, in pixels
-MOST_LEVELS = 4
-EXACT = 1e-6
+MOST_LEVELS = 4  # the maximum number of grey levels at which large flat areas are sought
+EXACT = 1e-6  # the largest difference at which two levels count as equal
 
 
 class FlatRegions(NamedTuple):

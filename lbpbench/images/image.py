@@ -113,7 +113,7 @@ class Image:
         return replace(cropped, pixels=masks.filled(pixels, mask), mask=mask)
 
     def mirrored(self, border: int) -> "Image":
-        """Extend the image and its mask by so many pixels on each side, by mirroring them."""
+        """Extend the image and its mask by `border` pixels on each side, by mirroring them."""
         padding = [(border, border)] * 2
         pixels = np.pad(self.pixels, padding + [(0, 0)] * (self.pixels.ndim - 2), "symmetric")
         mask = None if self.mask is None else np.pad(self.mask, padding, "symmetric")

@@ -1,4 +1,4 @@
-"""Deciding which values of some annotations are classes, and writing classes as those values."""
+"""Converting between the pixel values of annotations and class numbers."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -59,11 +59,12 @@ def legend_of(
         )
     legend = Legend(tuple(names), tuple(palette[name] for name in names if palette))
     largest = 255 if legend.is_rgb else LARGEST_VALUE
-    for name in (n for n in names if not n.startswith("#") and not 0 <= int(n) <= largest):
-        raise UserError(
-            f"has the value {name}, and a class must be from 0 to {largest:,}. If it means no "
-            "class, name it as unlabelled"
-        )
+    for name in names:
+        if not name.startswith("#") and not 0 <= int(name) <= largest:
+            raise UserError(
+                f"has the value {name}, and a class must be from 0 to {largest:,}. If it means no "
+                "class, name it as unlabelled"
+            )
     if TRANSPARENT in present and legend.is_rgb:
         return Legend(legend.names, legend.palette, TRANSPARENT)
     usable = [n for n in unlabelled if n.isdecimal() and int(n) <= 255]

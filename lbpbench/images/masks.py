@@ -35,7 +35,7 @@ def from_picture(picture: Array, values: Sequence[int] = (), revision: int = 2) 
 
     The pixels inside are the ones with any of the given `values`, or by default all non-zero
     pixels. Transparent pixels are outside. Without `values`, a mask with soft edges is thresholded
-    at half its maximum. Models of format 1 ask for `revision` 1, the rule that they learnt under.
+    at half its maximum. Models of format 1 use `revision` 1, the rule of their training masks.
     """
     if picture.ndim not in (2, 3) or not picture.size or picture.dtype.kind not in "buif":
         raise UserError(f"a mask is rows x columns of numbers; this has the shape {picture.shape}")
@@ -47,7 +47,7 @@ def from_picture(picture: Array, values: Sequence[int] = (), revision: int = 2) 
     if values:
         return _with_values(colours, levels, opaque, values)
     if revision == 1:
-        inside: Array = levels > _first_threshold(levels)
+        inside: Array = levels > _revision_1_threshold(levels)
     else:
         inside = levels > (levels.max() / 2 if _has_soft_edges(levels) else 0)
     if opaque is not None:
@@ -60,7 +60,7 @@ def from_picture(picture: Array, values: Sequence[int] = (), revision: int = 2) 
     return inside
 
 
-def _first_threshold(levels: Array) -> float:
+def _revision_1_threshold(levels: Array) -> float:
     top = float(levels.max())
     if levels.dtype.kind != "f" and top < (128 if levels.itemsize == 1 else 4096):
         return 0
@@ -113,7 +113,7 @@ def _is_mostly_bright(levels: Array) -> bool:
 
 
 def _fades_out(levels: Array) -> bool:
-    """Say whether the pixels beside black are nearly black too, which a label's need not be."""
+    """Say whether the pixels next to black are nearly black, as they are at a blurred edge."""
     beside_black = (levels > 0) & reduce_windows(np.logical_or, np.pad(levels == 0, 1), 3)
     return bool(beside_black.any() and np.median(levels[beside_black]) < levels.max() / 8)
 

@@ -43,7 +43,7 @@ def pyramid(
         rows, columns = (round(side / 2 ** (level / 2)) for side in channel.shape)
         return rows, columns
 
-    channel.counted(border)
+    channel.counted(border)  # This refuses an image or a mask that is too small for the border.
     min_side = max(SMALLEST_SIDE, 2 * border + regions)
     levels = [k for k in range(32) if k == 0 or min(shape(k)) >= min_side]
     small = [k for k in levels if channel.size >> k <= LARGEST_LEVEL] or levels[-1:]

@@ -90,13 +90,14 @@ def apply_steps(steps: Sequence[Step], image: Image) -> Image:
 
 
 def check_volume_steps(steps: Sequence[Step]) -> None:
-    """Refuse a step that cannot be applied frame by frame, as one that would add a flicker."""
-    for step in (step for step in steps if not step.takes_volumes):
-        raise UserError(f"the step {step.name} does not apply to videos and volumes")
+    """Refuse a step that cannot be applied frame by frame, such as one that adds flicker."""
+    for step in steps:
+        if not step.takes_volumes:
+            raise UserError(f"the step {step.name} does not apply to videos and volumes")
 
 
 def _apply_to_frames(steps: Sequence[Step], image: Image) -> Image:
-    """Return a volume whose frames take the steps as they are read, with their own random draws."""
+    """Return a volume that applies the steps to each frame as it is read, with a new seed."""
     check_volume_steps(steps)
 
     def changed() -> Iterator[Image]:
@@ -194,7 +195,7 @@ class Crop(Step):
             remaining = length - start - end
             kept = self.side or remaining
             if not 0 < kept <= remaining:
-                raise UserError("is too small to crop so: {1}x{0} pixels".format(*image.shape))
+                raise UserError("is too small for this crop: {1}x{0} pixels".format(*image.shape))
             box.append(slice(first := start + (remaining - kept) // 2, first + kept))
         cropped = replace(image, pixels=image.pixels[*box], level_of_white=image.white)
         if image.entropy:  # otherwise all the tiles of a photo would get the same noise

@@ -14,7 +14,7 @@ from lbpbench.images.limits import check_size, check_volume_size
 
 _MOST_CHANNELS = {"MINISBLACK": 2, "MINISWHITE": 2, "PALETTE": 1, "RGB": 4, "SEPARATED": 5}
 _GDAL_NODATA = 42113
-_MASK_PAGE = 4  # a bit of a page's subfile type
+_PREVIEW_PAGE, _MASK_PAGE = 1, 4  # bits of a page's subfile type
 
 
 def read_tiff(data: bytes, palette_indexes: bool = False) -> Decoded | None:
@@ -142,8 +142,12 @@ def _without_premultiplication(pixels: Array, full: float) -> Array:
 
 
 def _picture_pages(file: tifffile.TiffFile) -> tuple[list[Any], int]:
-    """Return the pages that are no previews or masks, and the number of pictures in the file."""
-    pages: list[Any] = [page for page in file.pages if not getattr(page, "subfiletype", 0) & 5]
+    """Return the pages that are not previews or masks, and the file's number of pictures."""
+    pages: list[Any] = [
+        page
+        for page in file.pages
+        if not getattr(page, "subfiletype", 0) & (_PREVIEW_PAGE | _MASK_PAGE)
+    ]
     if not pages:
         raise UserError("is cut short, or holds only previews and masks")
     page = max(pages, key=lambda page: page.size)

@@ -72,7 +72,7 @@ class TileGrid:
 
 
 class TileCrop(Crop):
-    """The step that cuts out one tile. Unlike a crop, the tile remembers its photo."""
+    """The step that cuts out one tile. It also records the photo in `Image.cut_from`."""
 
     def apply(self, image: Image) -> Image:
         rows, columns = image.shape
@@ -110,7 +110,7 @@ class Tiles(Step):
         return image
 
     def places(self, photo: Image) -> list[Position]:
-        """Return the position, counted from 1, of each tile that is half inside the mask."""
+        """Return the position, counted from 1, of each tile at least half inside the mask."""
         if boxes := TileGrid.whole_squares(photo.shape, self.side).boxes(photo.mask):
             return [(row + 1, column + 1) for row, column in boxes]
         size = "{1}x{0} pixels".format(*photo.shape) if photo.mask is None else "its mask"

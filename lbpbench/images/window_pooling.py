@@ -58,7 +58,7 @@ class LocalFeatures(ABC):
     Parameters
     ----------
     image : Image
-        The image, cut to its mask.
+        The image, cropped to its mask.
     length : int
         The number of features of a cell.
     sees_colour : bool
@@ -73,11 +73,13 @@ class LocalFeatures(ABC):
     patch_side : float
         For a network, the side in pixels of the patches, which need no pooling. Otherwise 0.
     each : PartMapper
-        What a learner uses to work through the parts. A command may replace it.
+        The function that maps work over the parts. A command may replace it with a parallel one.
     kept_grids : list of CellGrid, or None
-        If this is a list, it keeps any grid of the whole image, so that no other is computed.
+        A cache of the descriptor's cells, which `Part.grid` fills if the image is a single part.
+        It lets `segment` train and predict from the same cells. None turns the cache off.
     kept_rows : dict or None
-        If these features will be used again, a place for what a learner made of each part.
+        A cache of the rows that an anomaly detector derives from each part's cells. It lets
+        several splits share those rows without keeping the cells. None turns the cache off.
     describe_other : callable or None
         A function that gives the same descriptor's features of another image.
     """
@@ -116,7 +118,7 @@ class LocalFeatures(ABC):
         """
 
     def pooled(self, cells: Array, weights: Array, reach: int) -> Array:
-        """Return the windows' features as a learner takes them: the signed roots of their means."""
+        """Return the windows' features as learners take them: signed square roots of the means."""
         return window_means(cells, weights, reach, take_roots=True)
 
     @cached_property
@@ -230,10 +232,9 @@ class Part:
     def grid(self) -> "CellGrid":
         """Compute the cells of the part and of its margin, or reuse a grid that was kept."""
         kept = self.features.kept_grids
-        for grid in (
-            each for each in kept or () if each.outer == self.outer and each.cell <= self.cell
-        ):
-            return grid
+        for grid in kept or ():
+            if grid.outer == self.outer and grid.cell <= self.cell:
+                return grid
         cells = self.features.cells(self.outer, self.cell)
         if not np.isfinite(cells.sum(axis=(1, 2))).all():
             raise UserError("has pixels or features that are not finite (NaN or infinity)")
@@ -323,10 +324,12 @@ def window_means(cells: Array, weights: Array, reach: int, take_roots: bool = Fa
     [1.5, 4.0, 6.0]
     """
     _, columns, count = cells.shape
-    room = np.zeros((columns, count)), np.zeros(columns), np.zeros(count)
+    scratch = np.zeros((columns, count)), np.zeros(columns), np.zeros(count)
     out = np.empty(cells.shape, np.float32)
     if reach:
-        kernels.windows.window_means(_as_grid(cells), weights, reach, int(take_roots), *room, out)
+        kernels.windows.window_means(
+            _as_grid(cells), weights, reach, int(take_roots), *scratch, out
+        )
     else:
         kernels.windows.single_cells(_as_grid(cells), weights, int(take_roots), out)
     return out

@@ -152,7 +152,7 @@ def test_a_run_keeps_its_own_features_and_says_that_they_pass_the_limit(
 ):
     assert "Limit: 1e-06 GB" in cli("cache", "--limit", "1e-6")
     cli("extract", photos, *QUICK)
-    assert "alone pass the cache's limit" in caplog.text
+    assert "alone exceed the cache's limit" in caplog.text
     shards = sorted(Path("cache/features").glob("*/*"))
     cli("run", photos, *QUICK)
     assert shards and set(Path("cache/features").glob("*/*")) <= set(shards)

@@ -19,7 +19,7 @@ def test_crop():
     assert np.array_equal(after(name="crop", bottom=6, left=1).pixels, PIXELS[:24, 1:])
     assert np.array_equal(after(name="crop", top=10, side=10).pixels, PIXELS[15:25, 15:25])
     for settings in {"top": 30}, {"side": 31}:
-        with pytest.raises(UserError, match="too small to crop so: 40x30"):
+        with pytest.raises(UserError, match="too small for this crop: 40x30"):
             after(name="crop", **settings)
 
 
