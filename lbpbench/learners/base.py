@@ -157,7 +157,7 @@ class Learner(ABC):
         return {name.removeprefix(CHOSEN): state[name].item() for name in chosen}
 
     def used_cues(self, state: State) -> set[str] | None:
-        """Return the cues that `predict` reads beside the first, or None if it may read any."""
+        """Return the cues that decide, or None if all do. `predict` may also read the first cue."""
         return None
 
     def shortfalls(self, state: State, descriptor_name: str) -> Iterator[str]:

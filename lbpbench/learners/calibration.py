@@ -37,6 +37,11 @@ class Calibration(NamedTuple):
         weights = softmax(np.log(np.where(is_right, tops, 1 - tops)).sum(axis=1))
         return cls(float(np.exp(weights @ np.log(candidates))), smoothing)
 
+    @classmethod
+    def stored_in(cls, state: State) -> "Calibration":
+        """Return the calibration in a state that `is_calibrated`."""
+        return cls(*state["calibration"].tolist())
+
     def probabilities(self, logits: Array) -> Array:
         """Return each class's probability, in an array of shape (images, classes)."""
         shares = softmax(self.inverse_temperature * logits)
@@ -103,7 +108,7 @@ def threshold_note(state: State) -> dict[str, str]:
 
 def normal_probability_at(state: State, log_odds: float) -> float:
     """Return the probability of the normal classes for an image with these log odds of a defect."""
-    smoothing = Calibration(*state["calibration"].tolist()).smoothing
+    smoothing = Calibration.stored_in(state).smoothing
     share = softmax(np.array([0, log_odds]))[0]
     return float((1 - smoothing) * share + smoothing * state["is normal"].mean())
 
@@ -130,7 +135,7 @@ def calibrate(state: State, predictions: Predictions) -> Predictions:
     """
     if not is_calibrated(state) or predictions.logits is None:
         return predictions
-    calibration = Calibration(*state["calibration"].tolist())
+    calibration = Calibration.stored_in(state)
     probabilities = calibration.probabilities(predictions.logits)
     logits = calibration.inverse_temperature * predictions.logits
     found = replace(

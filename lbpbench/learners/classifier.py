@@ -59,10 +59,6 @@ class Classifier(ConfiguredLearner):
         """Whether the features must not be negative."""
         return True
 
-    def used_blocks(self, state: State, features: Features) -> list[Block]:
-        """Return the blocks that affect the scores."""
-        return list(features.blocks.values())
-
     def _logits(self, state: State, features: Features, scores: Array) -> Array:
         """Rescale the scores so that a lead acts as log odds. The winner must not change."""
         return scores

@@ -8,6 +8,7 @@ from lbpbench.core.arrays import Array
 from lbpbench.core.features import Features
 from lbpbench.core.registry import normalised_name
 from lbpbench.errors import UserError, suggestion
+from lbpbench.learners.calibration import softmax
 
 MOST_IMAGES = 3000
 TRUSTED, DOUBTED = 0.7, 20  # The penalty on a cue's weight, times the number of images.
@@ -44,7 +45,7 @@ def cue_weights(
     members take the place of the first cue, whatever the members' order.
     """
     from scipy.optimize import minimize
-    from scipy.special import logsumexp, softmax
+    from scipy.special import logsumexp
 
     every = len(labels) // MOST_IMAGES + 1
     # A class that was never held out can only be a wrong answer here, and would skew the weights.
@@ -68,7 +69,7 @@ def cue_weights(
     def loss(weights: Array) -> tuple[float, Array]:
         totals = scores @ weights
         losses = logsumexp(totals, axis=1) - right @ weights
-        expected = np.einsum("ik,ikc->ic", softmax(totals, axis=1), scores)
+        expected = np.einsum("ik,ikc->ic", softmax(totals), scores)
         gradient = image_weights @ (expected - right) + 2 * penalties * weights
         return float(image_weights @ losses + penalties @ weights**2), gradient
 

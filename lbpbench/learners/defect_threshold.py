@@ -10,6 +10,7 @@ from lbpbench.core.arrays import Array
 from lbpbench.core.features import State, select_prefix, with_prefix
 from lbpbench.core.predictions import Predictions
 from lbpbench.errors import UserError, pluralised
+from lbpbench.splits.validation import groups_needed
 
 
 class TooFewToHoldOut(UserError):
@@ -23,17 +24,6 @@ def defect_log_odds(logits: Array, is_normal: Array) -> Array:
     """
     defective, normal = (np.logaddexp.reduce(logits[:, own], 1) for own in (~is_normal, is_normal))
     return np.asarray(defective - normal)
-
-
-def needed_defects(recall: float) -> int:
-    """Return how many held-out defective images or groups support a recall below 100%.
-
-    Examples
-    --------
-    >>> needed_defects(95), needed_defects(99)
-    (19, 99)
-    """
-    return math.ceil(recall / (100 - recall) - 1e-9)
 
 
 class DefectThreshold(NamedTuple):
@@ -101,11 +91,11 @@ class DefectThreshold(NamedTuple):
     def shortfall(self) -> str | None:
         """A sentence, without its full stop, if too few defective images support the target."""
         count = self.defective_groups
-        if self.recall < 100 and count >= needed_defects(self.recall):
+        if self.recall < 100 and count >= groups_needed(100 - self.recall):
             return None
         need = "No number of images can support a recall of 100%"
         if self.recall < 100:
-            need = f"A recall of {self.recall:g}% needs {needed_defects(self.recall):,}"
+            need = f"A recall of {self.recall:g}% needs {groups_needed(100 - self.recall):,}"
         held = pluralised(count, "image" if count == self.defective_images else "group")
         return (
             f"Too few defective images or groups support the recall. {need}, and the {held} that "

@@ -91,7 +91,8 @@ class OpenSetClassifier(LearnerWrapper):
         if threshold.is_usable:
             state |= with_prefix("distance", TrainingDistance.fit(training, folds)._asdict())
         assert features.appearance
-        uses_colour = any(block.role.sees_colour for block in classifier.used_blocks(own, features))
+        used, roles = classifier.used_cues(own), (block.role for block in features.blocks.values())
+        uses_colour = any(role.sees_colour for role in roles if used is None or role.cue in used)
         traits = ClassTraits.fit(
             features.appearance, labels, self.ignores_flat_interior, uses_colour
         )

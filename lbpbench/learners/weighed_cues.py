@@ -8,7 +8,7 @@ from pydantic import Field
 from lbpbench.core.arrays import Array
 from lbpbench.core.component import Words
 from lbpbench.core.dataset import Split
-from lbpbench.core.features import Block, Features, State, select_prefix, with_prefix
+from lbpbench.core.features import Features, State, select_prefix, with_prefix
 from lbpbench.learners.base import CHOSEN, Examples, HeldOut
 from lbpbench.learners.cue_weights import allowed_cues, cue_weights
 from lbpbench.learners.reduction import Reduction, RowBatches, Rows
@@ -42,11 +42,16 @@ class WeighedCues(WhitenedSubspace):
         most, cues = int(features.views.max()), allowed_cues(features, self.without, self.kind)
         state, totals = {"views": np.array(most)}, [np.zeros(())] * len(folds)
         sample = _sample(training)
-        for cue, reduction, weight, share in self._weighed(sample, cues):
+        # In a join, the first cue of each member leads. The cues that do not lead are minor.
+        leads = {block.role.cue for block in features.blocks.values() if block.role.is_lead}
+        minor = set(cues[1:]) - leads
+        for cue, reduction, weight, share in self._weighed(sample, cues, leads, minor):
             if sample is training:
-                rows = reduction.applied_to(self._parts(features, cue))
+                rows = reduction.applied_to(self._batches(features, cue))
             else:
-                reduction, rows = self._reduce_cue(self._parts(features, cue), training, cues, cue)
+                reduction, rows = self.reduce(
+                    self._batches(features, cue), training.class_count, cue in minor
+                )
             fitted = self.subspaces(reduction, rows, labels) | {"weight": np.array(weight)}
             state |= with_prefix(cue, fitted)
             if len(cues) > 1:
@@ -57,22 +62,21 @@ class WeighedCues(WhitenedSubspace):
         return state, held_out_from_scores(folds, totals)
 
     def _weighed(
-        self, training: Examples, cues: list[str]
+        self, training: Examples, cues: list[str], leads: set[str], minor: set[str]
     ) -> list[tuple[str, Reduction, float, float]]:
         """Return the cues that count, each with its reduction, weight and share of the decision."""
         features, folds = training.features, _folds(training)
         held = training.labels[[image for fold in folds for image in fold.test]]
         reductions, scores = dict[str, Reduction](), list[Array]()
         direct = {b.role.cue for b in features.blocks.values() if b.role.is_direct}
-        leads = {b.role.cue for b in features.blocks.values() if b.role.is_lead}
         first_suffices = False
         for cue in cues:
             if first_suffices and cue not in direct | leads:
                 continue
-            described = self._parts(features, cue)
+            described = self._batches(features, cue)
             if reductions and not _varies(described):
                 continue  # Colour does not vary in grey images, for example.
-            reductions[cue], rows = self._reduce_cue(described, training, cues, cue)
+            reductions[cue], rows = self.reduce(described, training.class_count, cue in minor)
             if len(cues) == 1 or len(np.unique(held)) < 2:
                 first_suffices, direct = True, set()  # Nothing can be validated.
                 continue
@@ -88,40 +92,29 @@ class WeighedCues(WhitenedSubspace):
             (cue, reduction, weight, share) for cue, reduction, weight, share in found if weight
         ]
 
-    def _reduce_cue(
-        self, batches: RowBatches, training: Examples, cues: list[str], cue: str
-    ) -> tuple[Reduction, Rows]:
-        """Reduce one cue's rows. A cue is minor unless it is the first of all, or of a member."""
-        is_lead = any(b.role.is_lead for b in training.features.of_cue(cue).blocks.values())
-        return self.reduce(batches, training.class_count, cue != cues[0] and not is_lead)
-
     def score(self, state: State, features: Features) -> Array:
         total = np.zeros(())
         for cue in features.cues:
             if model := select_prefix(cue, state):
-                rows = self._rows(features.of_cue(cue), int(state["views"]))
-                total = total + model["weight"] * rows.per_image(
-                    self.score_vectors(model, rows.vectors)
-                )
+                rows = self.cue_rows(features.of_cue(cue), int(state["views"]))
+                scores = rows.per_image(self.score_vectors(model, rows.vectors))
+                total = total + model["weight"] * scores
         return np.repeat(total, features.views, axis=0)
 
     def used_cues(self, state: State) -> set[str]:
         return {name.removesuffix(": weight") for name in state if name.endswith(": weight")}
 
-    def used_blocks(self, state: State, features: Features) -> list[Block]:
-        return [b for b in features.blocks.values() if select_prefix(b.role.cue, state)]
-
-    def _parts(self, features: Features, cue: str) -> RowBatches:
+    def _batches(self, features: Features, cue: str) -> RowBatches:
         own, most = features.of_cue(cue), int(features.views.max())
 
         def rows(images: Array) -> Rows:
-            found = self._rows(own.take(images), most)
+            found = self.cue_rows(own.take(images), most)
             return found._replace(images=images[found.images])
 
         count = len(next(iter(own.blocks.values())).values)
         return RowBatches(rows, np.arange(len(features.views)), count, own.length)
 
-    def _rows(self, features: Features, most_views: int) -> Rows:
+    def cue_rows(self, features: Features, most_views: int) -> Rows:
         """Return one cue's rows, without the views that are coarser than any in training."""
         blocks = list(features.blocks.values())
         vectors = np.hstack([b.values for b in blocks], dtype=float)

@@ -47,7 +47,7 @@ def cue_leads(fitted: FittedPipeline, image: Features, first: int, second: int) 
         return None
     factor, has_probabilities = 1.0, is_calibrated(fitted.learner_state)
     if has_probabilities:
-        factor = Calibration(*fitted.learner_state["calibration"].tolist()).inverse_temperature
+        factor = Calibration.stored_in(fitted.learner_state).inverse_temperature
     leads = {}
     for cue in _cue_shares(fitted, image):
         [scores] = classifier.predict(state, image.of_cue(cue)).arrays["scores"]
@@ -96,12 +96,12 @@ def _classifier(fitted: FittedPipeline) -> tuple[Classifier, State]:
 def _cue_shares(fitted: FittedPipeline, image: Features) -> dict[str, float]:
     """Return each used cue's share of the decision. A classifier of one cue records none."""
     classifier, state = _classifier(fitted)
-    cues = (block.role.cue for block in classifier.used_blocks(state, image))
-    return {cue: fitted.choices.get(f"{CUE}{cue}", 1.0) for cue in cues}
+    used, choices = classifier.used_cues(state) or (), fitted.choices
+    return {cue: choices.get(f"{CUE}{cue}", 1.0) for cue in image.cues if cue in used}
 
 
 def _cue_points(classifier: WeighedCues, state: State, cue: str, features: Features) -> Array:
-    rows = classifier._rows(features.of_cue(cue), int(state["views"]))
+    rows = classifier.cue_rows(features.of_cue(cue), int(state["views"]))
     return np.asarray(rows.per_image(rows.vectors) @ select_prefix(cue, state)["projection"])
 
 

@@ -68,8 +68,7 @@ class Pipeline:
 
     def fit_learner(self, examples: Examples, descriptor_state: State) -> "FittedPipeline":
         """Fit only the learner, to features that were computed under this descriptor state."""
-        if not self.learner.reads_windows:
-            self.learner.check_features(examples.features)
+        self.learner.check_features(examples.features)
         learner_state = self.learner.fit(examples)
         return FittedPipeline(self, descriptor_state, learner_state, examples.features.length)
 
@@ -130,7 +129,7 @@ class FittedPipeline:
 
     def predict_image(self, image: Image) -> Predictions:
         """Predict for one prepared image."""
-        return self.predict(ImagesInMemory([LazyImage("", lambda: image)]))
+        return self.predict(ImagesInMemory.single(image))
 
     def predict_each(self, images: Sequence[LazyImage]) -> tuple[Predictions, dict[int, Exception]]:
         """Predict for each prepared image that can be used, and carry on past any that cannot.
@@ -153,16 +152,16 @@ class FittedPipeline:
             try:
                 if isinstance(features, Exception):
                     raise features
+                # A restricted recipe has only built-in cues, whose lengths are fixed.
                 if descriptor is self.pipeline.descriptor and features.length != self.feature_count:
                     raise UserError(UNEQUAL_LENGTHS)
                 learner.check_features(features)
                 usable.append(features)
             except (UserError, MemoryError) as error:
                 errors[position] = error
-        found = (
-            [learner.predict(self.learner_state, Features.concatenate(usable))] if usable else []
-        )
-        return Predictions.concatenate(found), errors
+        if not usable:
+            return Predictions.concatenate([]), errors
+        return learner.predict(self.learner_state, Features.concatenate(usable)), errors
 
     @cached_property
     def _needed_descriptor(self) -> Descriptor:

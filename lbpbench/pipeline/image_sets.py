@@ -29,6 +29,7 @@ from lbpbench.features.lookup import load_features, load_state
 from lbpbench.features.probes import Exposure
 from lbpbench.images.degradations import degraded
 from lbpbench.images.exposure import exposure
+from lbpbench.images.image import Image
 from lbpbench.images.inputs import as_image
 from lbpbench.images.steps import Step
 from lbpbench.images.window_pooling import LocalFeatures
@@ -156,6 +157,11 @@ class ImagesInMemory(ImageSet):
             name = os.fspath(image) if isinstance(image, str | os.PathLike) else ""
             lazy_images.append(LazyImage(name, partial(as_image, image)))
         return cls(lazy_images, targets)
+
+    @classmethod
+    def single(cls, image: Image) -> "ImagesInMemory":
+        """Wrap one image that has already been prepared."""
+        return cls([LazyImage("", lambda: image)])
 
     def learn(self, descriptor: Descriptor) -> State:
         labels = (

@@ -84,8 +84,7 @@ class LocalImages(CachedImages):
     def cost(self, descriptor: Descriptor, state: State, learner: Learner) -> Cost:
         """Measure the features of the first image, from one of its parts."""
         image = self.lazy_images[0].open()
-        opened = ImagesInMemory([LazyImage("", lambda: image)])
-        [(_, describe)] = opened.features(descriptor, state, learner).local
+        [(_, describe)] = ImagesInMemory.single(image).features(descriptor, state, learner).local
         start = time.perf_counter()
         features = describe()
         part, *others = features.parts(0, features.smallest_cell)

@@ -18,13 +18,11 @@ from lbpbench.pipeline.defect_maps import DefectMap
 from lbpbench.pipeline.fitting import FittedPipeline
 from lbpbench.pipeline.lazy_images import LazyImage, as_image_list, batches, cause_of, lazy_images
 from lbpbench.pipeline.local_maps import Framed, defect_map, segmentation_map
-from lbpbench.pipeline.maps import Map, can_tell_classes, map_image
+from lbpbench.pipeline.maps import TILES_PER_BATCH, Map, can_tell_classes, map_image
 from lbpbench.pipeline.masking import Masking
 
 if TYPE_CHECKING:
     from lbpbench.tasks.base import Task
-
-TILES_PER_BATCH = 64
 
 
 @dataclass(frozen=True)

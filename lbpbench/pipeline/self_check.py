@@ -56,7 +56,7 @@ def features_of(model: Model, shape: tuple[int, int]) -> Features:
     """Describe the probe of this shape."""
     pipeline = model.fitted.pipeline
     image = open_prepared(model, LazyImage("", lambda: _probe(model, shape)))
-    images = ImagesInMemory([LazyImage("", lambda: image)])
+    images = ImagesInMemory.single(image)
     return images.features(pipeline.descriptor, model.fitted.descriptor_state, pipeline.learner)
 
 
@@ -73,7 +73,8 @@ def _probe(model: Model, shape: tuple[int, int]) -> Image:
 
 def values_of(features: Features) -> State:
     """Return the values of each block, or else those of some windows."""
-    for _, describe in features.local:
+    if features.local:
+        [(_, describe)] = features.local
         part = describe().parts(0, PROBE_WINDOW.cell)[0]
         return {"windows": part.grid().windows(PROBE_WINDOW)[::3, ::3][:4, :4]}
     return {name: block.values for name, block in features.blocks.items()}

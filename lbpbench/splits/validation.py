@@ -80,11 +80,24 @@ def covering_folds(images: Array, trainable: Array, labels: Array, groups: Array
     fold_of, folds = assign_folds(order, labels[images], groups[images], count), []
     for tested in (images[fold_of == fold] for fold in np.unique(fold_of)):
         is_out = np.isin(groups[trainable], groups[tested])
-        is_out &= ~_needed(is_out, labels[trainable], groups[trainable])
+        is_out &= ~_needed_in_training(is_out, labels[trainable], groups[trainable])
         train = trainable[~is_out]
         if len(test := tested[~np.isin(groups[tested], groups[train])]):
             folds.append(Split(train, test))
     return folds
+
+
+def groups_needed(error_rate: float) -> int:
+    """Return how many held-out groups a threshold needs, to keep to an error rate in percent.
+
+    A new group is more extreme than all of n held-out groups once in n + 1 times.
+
+    Examples
+    --------
+    >>> groups_needed(5), groups_needed(2), groups_needed(1)
+    (19, 49, 99)
+    """
+    return math.ceil(100 / error_rate - 1e-9) - 1
 
 
 def every_nth_by_class(images: Array, labels: Array, step: int) -> Array:
@@ -120,12 +133,12 @@ def _splits(fold_of: Array, labels: Array, groups: Array) -> list[Split]:
     splits = []
     for fold in np.unique(fold_of):
         held_out = fold_of == fold
-        held_out &= ~_needed(held_out, labels, groups)
+        held_out &= ~_needed_in_training(held_out, labels, groups)
         if held_out.any():
             splits.append(Split(np.flatnonzero(~held_out), np.flatnonzero(held_out)))
     return splits
 
 
-def _needed(held_out: Array, labels: Array, groups: Array) -> Array:
+def _needed_in_training(held_out: Array, labels: Array, groups: Array) -> Array:
     """Return the images whose group has a class that would otherwise be held out whole."""
     return np.isin(groups, groups[~np.isin(labels, labels[~held_out])])

@@ -59,12 +59,7 @@ class Evaluation:
         The images that the splits divide.
     """
 
-    def __init__(
-        self,
-        cell: Cell,
-        cache: Cache,
-        dataset: Dataset,
-    ) -> None:
+    def __init__(self, cell: Cell, cache: Cache, dataset: Dataset) -> None:
         self.task, self.methods, self.options = cell.task, cell.methods, cell.options
         self.steps = cell.source.prepare
         self.images = (LocalImages if cell.task.reads_windows else CachedImages).of(cache, dataset)
@@ -147,10 +142,10 @@ class Evaluation:
         )
 
     def _facts(self, pipeline: Pipeline, split: Split) -> FeatureFacts:
-        descriptor = pipeline.descriptor
-        state = self.images.take(split.train).learn(descriptor)
-        if isinstance(self.images, LocalImages):
-            cost = self.images.take(split.train).cost(descriptor, state, pipeline.learner)
+        descriptor, training = pipeline.descriptor, self.images.take(split.train)
+        state = training.learn(descriptor)
+        if isinstance(training, LocalImages):
+            cost = training.cost(descriptor, state, pipeline.learner)
             ignored = descriptor.ignored_traits & ({Trait.COLOUR} if cost.is_colour else set())
             return FeatureFacts(cost.length, 1e3 * cost.seconds, ignored, [])
         features, seconds = self.images.load_all(descriptor, state, pipeline.learner)

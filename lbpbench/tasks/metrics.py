@@ -70,6 +70,11 @@ class Metric:
         return self.specialise(result) if self.specialise else self
 
     @property
+    def key(self) -> str:
+        """The name with underscores, for a CSV column or a field of a model's `Training`."""
+        return self.name.replace("-", "_").replace("@", "_at_")
+
+    @property
     def is_percent(self) -> bool:
         """Whether the figures are percentages."""
         return self.unit is Unit.PERCENT

@@ -198,7 +198,7 @@ class Retrieval(Classification):
 
     def record_columns(self, result: Result, metric: Metric) -> tuple[Row, Row]:
         first, last = super().record_columns(result, metric)
-        own = {each.name.replace("@", "_at_"): each.summary(result)[0] for each in self.metrics}
+        own = {each.key: each.summary(result)[0] for each in self.metrics}
         return first | own, last
 
     def exported_columns(self, result: Result, split: int) -> dict[str, Sequence[Any]]:

@@ -52,19 +52,26 @@ def test_the_least_shrinkage_still_gives_a_fit():
     ("classes", "dimensions", "expected"),
     [(2, "auto", [200, 100]), (30, "auto", [240, 120]), (60, "auto", [400, 200]), (2, 9, [9, 9])],
 )
-def test_components_grow_with_the_classes_unless_a_number_is_given(classes, dimensions, expected):
+def test_components_grow_with_the_classes_unless_a_number_is_given(
+    classes, dimensions, expected, monkeypatch
+):
     random, labels = np.random.default_rng(0), np.arange(480) % classes
     ones, blocks = np.ones(len(labels), int), {}
     for cue in "first", "second":
         values = random.random((len(labels), 450)) + 0.05 * random.random((classes, 450))[labels]
-        blocks[cue] = Block(values, 1000 * ones, Role(cue))
+        blocks[cue] = Block(values, 1000 * ones, Role(cue, is_direct=True))
     classifier = Classifier.build({"name": "weighed-cues", "dimensions": dimensions})
     training = Examples(Features(blocks, ones), labels, np.arange(len(labels)))
-    reduced = (
-        classifier._reduce_cue(classifier._parts(training.features, cue), training, [*blocks], cue)
-        for cue in blocks
-    )
-    assert [rows.vectors.shape[1] for _, rows in reduced] == expected
+    widths, reduce = [], type(classifier).reduce
+
+    def recording(*arguments):
+        reduction, rows = reduce(*arguments)
+        widths.append(rows.vectors.shape[1])
+        return reduction, rows
+
+    monkeypatch.setattr(type(classifier), "reduce", recording)
+    classifier.fit(training)
+    assert widths == expected
 
 
 @pytest.mark.parametrize("value", [0, 5001, "many"])

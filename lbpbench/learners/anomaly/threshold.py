@@ -16,7 +16,7 @@ from lbpbench.images.window_pooling import LocalFeatures
 from lbpbench.learners.anomaly.detector import Cells, Detector, HeatMap
 from lbpbench.learners.base import Examples, LearnerWrapper
 from lbpbench.learners.local import LocalLearner
-from lbpbench.splits.validation import first_folds, inner_splits
+from lbpbench.splits.validation import first_folds, groups_needed, inner_splits
 
 DEFAULT_RATE = 2.0  # The target rate of false alarms, in percent.
 FEWEST_GROUPS, HELD_OUT_IMAGES = 3, 500
@@ -24,17 +24,6 @@ FENCE, MOST_SUSPECTS = 3, 0.1
 """Tukey's far fence, on the scores' logarithms, and the largest share that may lie beyond it."""
 
 HARMFUL = 2  # A kept suspect is named if its score is so many times the upper quartile.
-
-
-def needed_images(rate: float) -> int:
-    """Return how many held-out good images support a false-alarm rate in percent.
-
-    Examples
-    --------
-    >>> needed_images(2)
-    49
-    """
-    return math.ceil(100 / rate - 1e-9) - 1
 
 
 def threshold_for(scores: Array, rate: float) -> float:
@@ -146,8 +135,8 @@ class ThresholdedDetector(LearnerWrapper, LocalLearner):
         found: dict[str, Any] = {SUSPECTS: state["suspects"].tolist()}
         if len(state["kept suspects"]):
             found[KEPT_SUSPECTS] = state["kept suspects"].tolist()
-        if state["held-out groups"] < needed_images(self.rate):
-            found[NOTE] = too_few_message(int(state["held-out groups"]), self.rate)
+        if state["held-out groups"] < groups_needed(self.rate):
+            found[NOTE] = _too_few_message(int(state["held-out groups"]), self.rate)
         return found
 
     def shortfalls(self, state: State, descriptor_name: str) -> Iterator[str]:
@@ -155,9 +144,9 @@ class ThresholdedDetector(LearnerWrapper, LocalLearner):
             yield f"{message}."
 
 
-def too_few_message(groups: int, rate: float) -> str:
+def _too_few_message(groups: int, rate: float) -> str:
     """Say that the held-out images cannot support the rate."""
     return (
-        f"A false-alarm rate of {rate:g}% needs {needed_images(rate):,} good training images or "
+        f"A false-alarm rate of {rate:g}% needs {groups_needed(rate):,} good training images or "
         f"groups, and there are {groups:,}, so the threshold is extrapolated"
     )

@@ -70,6 +70,7 @@ class Segmenter(LearnerWrapper, LocalLearner):
         groups = rows.groups if len(np.unique(rows.groups)) >= FOLDS else rows.strokes
         folds = inner_splits(labels, groups, FOLDS)
         is_sparse = sample.counts[1:].sum() < SPARSE_SHARE * sample.counts.sum()
+        spreads_of = cache(sample.spreads)
 
         def blocks_of(scale: Scale) -> list[Array]:
             return [rows.values[:, sample.windows.index(window)] for window in scale.windows]
@@ -77,7 +78,7 @@ class Segmenter(LearnerWrapper, LocalLearner):
         @cache
         def first_fit(scale: Scale) -> tuple[ScaleClassifier, Array, float]:
             fitted = ScaleClassifier.fit(
-                self.wrapped, blocks_of(scale), labels, groups, sample.spreads(scale.windows)
+                self.wrapped, blocks_of(scale), labels, groups, spreads_of(scale.windows)
             )
             fitted = fitted if is_sparse else fitted.with_shares(sample.counts[classes])
             return fitted, *fitted.guesses(WindowGrid.of(grid, scale) for grid in sample.grids)
@@ -90,7 +91,7 @@ class Segmenter(LearnerWrapper, LocalLearner):
             scales = [scale for scale in scales if first_fit(scale)[2] < least + HOPELESS]
         held_out = [
             held_out_probabilities(
-                self.wrapped, blocks_of(s), labels, groups, sample.spreads(s.windows), folds
+                self.wrapped, blocks_of(s), labels, groups, spreads_of(s.windows), folds
             )
             for s in scales
         ]
@@ -109,7 +110,7 @@ class Segmenter(LearnerWrapper, LocalLearner):
             if is_sparse:
                 grids = [WindowGrid.of(grid, scales[k]) for grid in sample.grids]
                 fitted = fitted.self_trained(
-                    blocks_of(scales[k]), labels, grids, guesses, sample.spreads(scales[k].windows)
+                    blocks_of(scales[k]), labels, grids, guesses, spreads_of(scales[k].windows)
                 )
             state |= with_prefix(f"scale {number}", fitted.state)
         return state

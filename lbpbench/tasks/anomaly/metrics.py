@@ -82,8 +82,8 @@ def _image_metric(name: str, phrase: str, score: Callable[[Tested], float], need
         return bool(np.isnan(each_split(result)).any())
 
     def by_split(result: Result) -> Array:
-        if not is_pooled(result):
-            return each_split(result)
+        if not np.isnan(figures := each_split(result)).any():
+            return figures
         if np.isnan(pooled := score(tested_in_all(result))):
             raise UserError(
                 f"--measure: {name} needs {needs}, and {result.dataset.dataset} has none."

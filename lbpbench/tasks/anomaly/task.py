@@ -243,7 +243,7 @@ class Anomaly(LocalTask):
 
     def record_columns(self, result: Result, metric: Metric) -> tuple[Row, Row]:
         shown = self.table_metrics([result])
-        return {m.name.replace("-", "_"): m.summary(result)[0] for m in shown}, {}
+        return {m.key: m.summary(result)[0] for m in shown}, {}
 
     def exported_columns(self, result: Result, split: int) -> dict[str, Sequence[Any]]:
         found = result.by_split[split]
@@ -282,7 +282,7 @@ class Anomaly(LocalTask):
 
     def assess(self, data: DataRecord, images: Array, found: Predictions) -> dict[str, Any]:
         tested = Tested(np.array(data.labels)[images], found.values, found.arrays["alarms"])
-        figures = {m.name.replace("-", "_"): score(tested) for m, score in SCORES.items()}
+        figures = {m.key: score(tested) for m, score in SCORES.items()}
         return {key: value for key, value in figures.items() if not np.isnan(value)} | {"notes": []}
 
     def model_summary(self, model: "Model") -> Iterator[str]:

@@ -17,7 +17,15 @@ from lbpbench.results.uncertainty import Z
 from lbpbench.tasks.base import Task
 from lbpbench.tasks.metrics import Metric
 from lbpbench.tasks.presentation import Column, Mistake, ResultFigure, Row
-from lbpbench.tasks.regression.metrics import MAE, R2, RMSE, SPEARMAN, mean_absolute_error, r2
+from lbpbench.tasks.regression.metrics import (
+    MAE,
+    R2,
+    RMSE,
+    SPEARMAN,
+    group_numbers,
+    mean_absolute_error,
+    r2,
+)
 from lbpbench.tasks.regression.targets import rounded, with_numbers
 
 if TYPE_CHECKING:
@@ -109,7 +117,7 @@ class Regression(Task):
             yield f"The 95% intervals covered {is_covered.mean():.0%} of the test images"
 
     def record_columns(self, result: Result, metric: Metric) -> tuple[Row, Row]:
-        return {each.name: each.summary(result)[0] for each in self.metrics}, {}
+        return {each.key: each.summary(result)[0] for each in self.metrics}, {}
 
     def exported_columns(self, result: Result, split: int) -> dict[str, Sequence[Any]]:
         found = result.by_split[split]
@@ -186,13 +194,10 @@ def _tested(result: Result) -> Array:
     return np.concatenate([split["test"] for split in result.dataset.splits])
 
 
-def _groups(data: DataRecord, images: Array) -> Array:
-    return np.unique(np.array(data.units)[images] if data.units else images, return_inverse=True)[1]
-
-
 def _mean_remark(data: DataRecord, images: Array, values: Array, means: Any) -> Iterator[str]:
     """Yield a remark unless the squared errors are clearly below those of the training mean."""
-    truths, groups = np.array(data.labels)[images], _groups(data, images)
+    truths = np.array(data.labels)[images]
+    _, groups = np.unique(group_numbers(data)[images], return_inverse=True)
     gains = np.bincount(groups, (means - truths) ** 2 - (values - truths) ** 2)
     if gains.sum() <= 0:
         yield "No better than predicting the mean"

@@ -170,12 +170,12 @@ class Segmentation(LocalTask):
             yield f"No more accurate than giving every pixel the largest class ({largest:.1f}%)"
 
     def record_columns(self, result: Result, metric: Metric) -> tuple[Row, Row]:
-        return {each.name.replace("-", "_"): each.summary(result)[0] for each in SCORES}, {}
+        return {each.key: each.summary(result)[0] for each in SCORES}, {}
 
     def exported_columns(self, result: Result, split: int) -> dict[str, Sequence[Any]]:
         counts = confusions(result)[split]
         return {
-            metric.name.replace("-", "_"): [score(own) if own.any() else None for own in counts]
+            metric.key: [score(own) if own.any() else None for own in counts]
             for metric, score in SCORES.items()
         }
 
