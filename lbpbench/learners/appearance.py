@@ -12,10 +12,11 @@ import numpy as np
 from lbpbench.core.arrays import Array
 from lbpbench.core.features import Appearance, Trait
 
-FLAT, FAINT, DARK = 1 / 10, 1 / 5, 1 / 4  # as shares of the training images' usual exposure
-GLARING = 0.94  # of white
-SLACK = 0.7  # below the darkest and faintest of a class
-NOISE_CORRELATION = 0.15  # between neighbouring pixels; less than this is noise
+FLAT, FAINT = 1 / 10, 1 / 5  # These are shares of the training images' usual range of levels.
+DARK = 1 / 4  # An image is dark below this share of the training images' usual level.
+GLARING = 0.94  # An image is glaring above this share of white.
+SLACK = 0.7  # A blank image must also fall below this share of its class's lowest level or range.
+NOISE_CORRELATION = 0.15  # If neighbouring pixels correlate less than this, the image is noise.
 
 
 class AppearanceReason(StrEnum):

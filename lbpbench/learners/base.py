@@ -114,7 +114,7 @@ class Learner(ABC):
     """
 
     reads_windows: ClassVar[bool] = False  # It takes `Features.local` in place of any blocks.
-    reuses_windows: ClassVar[bool] = False  # It gains if it is given the same ones again.
+    reuses_windows: ClassVar[bool] = False  # It reads each image's windows more than once.
 
     @abstractmethod
     def fit(self, training: Examples) -> State:

@@ -16,7 +16,11 @@ from lbpbench.learners.pairwise import PairwiseClassifier, Scorer
 
 
 class ChiSquare(PairwiseClassifier):
-    """The nearest training image by chi-square, weighted by any directional vectors."""
+    """The nearest-neighbour classifier with the chi-square distance between histograms.
+
+    An image gets the class of the nearest training image. If the descriptor also gives directional
+    vectors, their differences weight the distance.
+    """
 
     scores_reveal_novelty = True
 

@@ -11,7 +11,7 @@ from lbpbench.core.dataset import Split
 from lbpbench.core.features import Features, State, select_prefix, with_prefix
 from lbpbench.core.predictions import Predictions
 from lbpbench.learners.base import CHOSEN, Examples, HeldOut
-from lbpbench.learners.cue_weights import NEGLIGIBLE, allowed_cues
+from lbpbench.learners.cue_weights import NEGLIGIBLE, WITHOUT_HELP, allowed_cues
 from lbpbench.learners.reduction import leading_axes
 from lbpbench.learners.regressors import (
     ROWS_PER_BATCH,
@@ -29,15 +29,19 @@ WIDTHS = 0.5, 2, 8  # The Gaussian kernels' widths, in mean squared distances.
 
 
 class CueKernels(Regressor):
-    """Kernel ridge regression on the distances of several cues, which validation weighs."""
+    """The default regressor, which is kernel ridge regression with a kernel for each cue.
 
-    without: Words = Field((), description="Cues that may not decide, such as brightness")
+    A cue is one kind of feature, such as texture, colour or brightness. Validation on the training
+    images sets the weights of the cues and the penalty.
+    """
+
+    without: Words = Field((), description=WITHOUT_HELP)
 
     def fit(self, training: Examples) -> State:
         return self.fit_and_validate(training, [])[0]
 
     def fit_and_validate(self, training: Examples, folds: Sequence[Split]) -> tuple[State, HeldOut]:
-        """Share the distances among the folds, since those use no targets."""
+        """Share the distances among the folds, since the distances do not depend on targets."""
         features, everyone = training.features, np.arange(len(training.targets))
         landmarks = np.random.default_rng(0).permutation(everyone)[:LANDMARKS]
         cues, states = allowed_cues(features, self.without, self.kind), []

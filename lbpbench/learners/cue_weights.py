@@ -10,14 +10,16 @@ from lbpbench.core.registry import normalised_name
 from lbpbench.errors import UserError, suggestion
 from lbpbench.learners.calibration import softmax
 
-MOST_IMAGES = 3000
+MOST_IMAGES = 3000  # The weights are fitted to at most this many held-out images.
 TRUSTED, DOUBTED = 0.7, 20  # The penalty on a cue's weight, times the number of images.
 LEAST_PENALTY = 0.002  # Every cue gets this too, since no fold shows how new images differ.
 LEAD = 0.2
 """The best cue is trusted if it beats the first by this much, or by a third if it never errs."""
 LAG = 0.1  # A member of a join is trusted unless another is this much more accurate.
 
-NEGLIGIBLE = 0.02
+NEGLIGIBLE = 0.02  # A cue with a smaller share of the total weight is left out.
+
+WITHOUT_HELP = "The names of the cues to leave out, such as brightness."
 
 
 def allowed_cues(features: Features, without: Sequence[str], kind: str) -> list[str]:

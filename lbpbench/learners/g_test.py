@@ -13,11 +13,18 @@ from lbpbench.learners.directions import Scale, decay_rates, scales, weighting_o
 
 
 class GTest(Classifier):
-    """The class whose model histogram gives the least G statistic."""
+    """A classifier that compares histograms by the log-likelihood ratio, or G statistic.
+
+    The class whose model histogram gives the smallest G wins.
+    """
 
     citation = "Ojala, Pietikäinen and Mäenpää, IEEE TPAMI 24(7), 2002"
     model: Literal["class", "image"] = Field(
-        "class", description="Pool each class's counts, or compare with each training image"
+        "class",
+        description=(
+            "With class, the counts of each class's training images are added into one "
+            "model histogram. With image, each training image is a model of its own."
+        ),
     )
 
     def fit(self, training: Examples) -> State:

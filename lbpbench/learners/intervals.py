@@ -27,10 +27,8 @@ class IntervalRegressor(LearnerWrapper):
         return with_prefix("regressor", state) | {"margin": np.array(margins)}
 
     def predict(self, state: State, features: Features) -> Predictions:
-        found, margin = (
-            self.wrapped.predict(select_prefix("regressor", state), features),
-            state["margin"],
-        )
+        found = self.wrapped.predict(select_prefix("regressor", state), features)
+        margin = state["margin"]
         if not margin.size:
             return found
         return replace(found, low=found.values - margin, high=found.values + margin)

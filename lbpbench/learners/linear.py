@@ -15,7 +15,12 @@ class Logistic(VectorClassifier):
     """Multinomial logistic regression on standardised features."""
 
     libraries = {"sklearn.linear_model": "scikit-learn"}
-    C: PositiveFloat = Field(1, description="The inverse of the L2 penalty")
+    C: PositiveFloat = Field(
+        1,
+        description=(
+            "The inverse of the L2 penalty. A higher value fits the training images more closely."
+        ),
+    )
 
     def fit_vectors(self, vectors: Array, training: Examples) -> State:
         from sklearn.linear_model import LogisticRegression
@@ -31,7 +36,10 @@ class Logistic(VectorClassifier):
 
 
 class Discriminant(VectorClassifier):
-    """The nearest class mean under the pooled covariance."""
+    """Linear discriminant analysis, in which all classes are equally likely.
+
+    The class with the nearest mean wins, by the Mahalanobis distance of the pooled covariance.
+    """
 
     libraries = {"sklearn.discriminant_analysis": "scikit-learn"}
 

@@ -18,13 +18,20 @@ RIDGES = 10.0 ** -np.arange(1, 9)
 
 
 class LinearRegression(VectorClassifier):
-    """The class whose training vectors reconstruct the test vector best."""
+    """Linear regression classification, also called the nearest subspace classifier.
+
+    An image's feature vector is fitted as a linear combination of each class's training vectors.
+    The class that leaves the smallest residual wins.
+    """
 
     citation = "Naseem, Togneri and Bennamoun, IEEE TPAMI 32(11), 2010"
     ridge: Annotated[NonNegativeFloat | Literal["auto"], number_or_auto("a number from 0 up")] = (
         Field(
             "auto",
-            description="auto: 0 unless a class nearly spans the features; then by validation",
+            description=(
+                "The L2 penalty of each fit. With auto it is 0, unless one class's training "
+                "vectors nearly span the feature space, in which case validation chooses it."
+            ),
         )
     )
 

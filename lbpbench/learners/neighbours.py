@@ -19,11 +19,19 @@ from lbpbench.learners.vectors import VectorClassifier, as_vectors, direction_ga
 
 
 class NearestNeighbours(PairwiseClassifier, VectorClassifier):
-    """The class with most of the k nearest training images; on a tie, that with the nearest."""
+    """The k-nearest-neighbour classifier.
 
-    k: int = Field(1, ge=1, le=1000, description="The number of neighbours that vote")
+    The k nearest training images vote for their classes. A tie goes to the class that has the
+    nearest image.
+    """
+
+    k: int = Field(1, ge=1, le=1000, description="The number of training images that vote.")
     distance: Distance = Field(
-        "chi-square", description="chi-square, l1, l2, cosine, intersection or log-likelihood"
+        "chi-square",
+        description=(
+            "The distance between two feature vectors is chi-square, l1, l2, cosine, "
+            "intersection or log-likelihood."
+        ),
     )
 
     @property

@@ -25,8 +25,9 @@ def typicality(logits: Array, validated_classes: Array) -> Array:
 class NoveltyThreshold(NamedTuple):
     """The `typicality` that new images of the known classes are expected to reach.
 
-    The scores of a class that could not be validated have no yardstick. An image of such a class
-    must lie near the class's centre instead. The names of the fields are keys in model files.
+    The scores of a class that could not be validated have nothing to be compared with. An
+    image of such a class must lie near the class's centre instead. The names of the fields are keys
+    in model files.
     """
 
     expected: Array  # The typicality of the held-out images, in rising order.

@@ -55,7 +55,11 @@ class Regressor(ConfiguredLearner):
 
     kind = "regressor"
     transform: Literal["auto", "none"] = Field(
-        "auto", description="auto: square roots of histograms, and other features standardised"
+        "auto",
+        description=(
+            "With auto, histograms are replaced by their square roots, and other features "
+            "are scaled to unit variance. With none, the features are used as they are."
+        ),
     )
 
     @abstractmethod
@@ -87,9 +91,15 @@ class VectorRegressor(Regressor):
 
 
 class Ridge(VectorRegressor):
-    """Linear regression with an L2 penalty."""
+    """Linear regression with an L2 penalty, on up to 1,000 principal components."""
 
-    alpha: PositiveFloat | None = Field(None, description="The penalty; by default, validated")
+    alpha: PositiveFloat | None = Field(
+        None,
+        description=(
+            "The strength of the L2 penalty. By default, cross-validation on the training "
+            "images chooses it."
+        ),
+    )
 
     def fit_vectors(self, vectors: Array, training: Examples) -> State:
         centred = vectors - (mean := vectors.mean(axis=0))
@@ -114,9 +124,26 @@ class SupportVectorRegressor(VectorRegressor):
     """Support vector regression with an RBF kernel, on standardised targets."""
 
     libraries = {"sklearn.svm": "scikit-learn"}
-    C: float = Field(10, gt=0, le=1e4, description="The inverse of the penalty")
-    epsilon: NonNegativeFloat = Field(0.1, description="The free error, in standard deviations")
-    gamma: PositiveFloat | None = Field(None, description="By default, 1 / mean squared distance")
+    C: float = Field(
+        10,
+        gt=0,
+        le=1e4,
+        description=(
+            "The cost of an error that exceeds epsilon. A higher value fits the training "
+            "images more closely."
+        ),
+    )
+    epsilon: NonNegativeFloat = Field(
+        0.1,
+        description="The largest error that costs nothing, in standard deviations of the targets.",
+    )
+    gamma: PositiveFloat | None = Field(
+        None,
+        description=(
+            "The factor on the squared distance in the kernel. By default it is 1 divided "
+            "by the mean squared distance between training images."
+        ),
+    )
 
     def fit_vectors(self, vectors: Array, training: Examples) -> State:
         from sklearn.svm import SVR
@@ -139,9 +166,14 @@ class SupportVectorRegressor(VectorRegressor):
 
 
 class NeighbourRegressor(VectorRegressor):
-    """The mean target of the k nearest training images, by Euclidean distance."""
+    """The k-nearest-neighbour regressor.
 
-    k: int = Field(5, ge=1, le=1000, description="The number of neighbours")
+    It predicts the mean target of the k training images that are nearest by Euclidean distance.
+    """
+
+    k: int = Field(
+        5, ge=1, le=1000, description="The number of training images whose targets are averaged."
+    )
 
     def fit_vectors(self, vectors: Array, training: Examples) -> State:
         if self.k > len(vectors):

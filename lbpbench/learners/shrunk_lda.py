@@ -10,13 +10,19 @@ from lbpbench.learners.classifier import Classifier
 
 
 class ShrunkDiscriminant(Classifier):
-    """The nearest class mean under a pooled covariance that is shrunk towards a sphere.
+    """Linear discriminant analysis with a shrunk covariance, the default for segmentation.
 
-    The features are standardised first, and every class has the same weight.
+    The features are standardised, and their pooled covariance is mixed with a multiple of the
+    identity matrix. Every class has the same weight.
     """
 
     libraries = {"scipy.linalg": "scipy"}
-    shrinkage: float = Field(0.4, ge=0.01, le=1, description="The weight of the sphere")
+    shrinkage: float = Field(
+        0.4,
+        ge=0.01,
+        le=1,
+        description="The weight of the identity matrix in the covariance, from 0.01 to 1.",
+    )
 
     def fit(self, training: Examples) -> State:
         rows, labels = np.hstack(_blocks(training.features), dtype=np.float32), training.row_labels

@@ -14,6 +14,7 @@ from lbpbench.core.predictions import Predictions
 from lbpbench.learners.base import Examples, HeldOut
 from lbpbench.learners.reduction import Reduction, RowBatches, Rows, leading_axes, principal_axes
 from lbpbench.learners.vectors import (
+    TRANSFORM_HELP,
     Transform,
     VectorScorer,
     as_vectors,
@@ -28,7 +29,8 @@ RIDGES = 0.0015 * np.geomspace(1, 1e4, 1000).reshape(40, 25)
 USUAL_DIMENSIONS, FEWEST_DIMENSIONS, DIMENSIONS_PER_CLASS = 400, 200, 8
 FAINT = 0.1  # A class drops a direction that counts less than this share of its strongest.
 WIDEST = 0.3  # The share of the dimensions that a class may span.
-SAFE_RESIDUAL, WORTH_ROUNDING = 0.01, 20_000  # for half precision; the second is in values
+SAFE_RESIDUAL = 0.01  # A model with smaller residuals is not rounded to half precision.
+WORTH_ROUNDING = 20_000  # An array with fewer values is not rounded either.
 LEAST_SHRINKAGE = 1e-10  # With less, rounding could leave the covariance without an inverse.
 TIER = 1.5  # Classes whose sizes are within this ratio are fitted equally wide.
 
@@ -36,16 +38,30 @@ Dimensions = Annotated[
     Annotated[int, Field(ge=1, le=5000)] | Literal["auto"],
     number_or_auto("a whole number from 1 to 5,000"),
 ]
-DIMENSIONS_HELP = "Principal components kept. auto: eight for each class, from 200 to 400"
+DIMENSIONS_HELP = (
+    "The number of principal components to keep. With auto it is eight for each class, but at "
+    "least 200 and at most 400"
+)
 
 
 class WhitenedSubspace(VectorScorer):
-    """The nearest class subspace, after shrinking the directions in which classes vary."""
+    """A classifier that picks the nearest class subspace, after whitening the features.
+
+    The features are reduced to their principal components. Whitening then shrinks the directions in
+    which the images of one class differ. The class whose subspace leaves the smallest residual
+    wins.
+    """
 
     scores_reveal_novelty = True
-    transform: Transform = Field("sqrt", description="sqrt: square roots, then unit length")
-    dimensions: Dimensions = Field(USUAL_DIMENSIONS, description=DIMENSIONS_HELP)
-    shrinkage: PositiveFloat = Field(0.7, description="The higher, the less whitening")
+    transform: Transform = Field("sqrt", description=TRANSFORM_HELP)
+    dimensions: Dimensions = Field(USUAL_DIMENSIONS, description=f"{DIMENSIONS_HELP}.")
+    shrinkage: PositiveFloat = Field(
+        0.7,
+        description=(
+            "The amount added to the diagonal of the within-class covariance, as a "
+            "multiple of its mean variance. A higher value gives less whitening."
+        ),
+    )
 
     @property
     def reads_from_disk(self) -> bool:
@@ -101,7 +117,7 @@ class WhitenedSubspace(VectorScorer):
     ) -> tuple[Reduction, Rows]:
         """Return the rows' principal components, and the rows projected onto them.
 
-        Under `dimensions: auto`, minor features get half as many components.
+        Under `dimensions: auto`, a minor cue gets half as many components.
         """
         count = self.dimensions
         if count == "auto":

@@ -25,16 +25,33 @@ STEPS, STEPS_PER_ROW = 100_000, 200  # For each pair of classes, the solver gets
 
 
 class SupportVectors(VectorClassifier):
-    """A machine for each pair of classes, and their votes."""
+    """A support vector machine with a linear, RBF or chi-square kernel.
+
+    One machine is fitted to each pair of classes, and the class with the most votes wins.
+    """
 
     citation = "Chang and Lin, ACM Transactions on Intelligent Systems and Technology 2(3), 2011"
     libraries = {"sklearn.svm": "scikit-learn"}
-    C: PositiveFloat = Field(1, description="The cost of a margin error")
+    C: PositiveFloat = Field(
+        1,
+        description=(
+            "The cost of a margin error. A higher value fits the training images more closely."
+        ),
+    )
     kernel: Literal["linear", "rbf", "chi-square"] = Field(
-        "linear", description="linear or rbf, on standardised features; or chi-square"
+        "linear",
+        description=(
+            "The kernel is linear, rbf or chi-square. The features are standardised for "
+            "linear and rbf."
+        ),
     )
     gamma: PositiveFloat | None = Field(
-        None, description="By default 1 / the features' number for rbf, and 1 / the mean chi-square"
+        None,
+        description=(
+            "The factor on the distance in the rbf or chi-square kernel. By default it is "
+            "1 divided by the number of features for rbf, or by the mean distance between "
+            "training images for chi-square."
+        ),
     )
 
     @property
@@ -59,13 +76,11 @@ class SupportVectors(VectorClassifier):
         sign = -1 if training.class_count == 2 else 1  # scikit-learn negates a single machine.
         state |= {"offsets": sign * machine.intercept_, "classes": machine.classes_}
         state |= UNCONVERGED_STATE if machine.fit_status_ else {}
-        # Many classes have far more pairs, each with a normal, than support vectors.
-        pairs = len(machine.intercept_)
-        length = vectors.shape[1]
-        supports = machine.support_
-        if self.kernel == "linear" and pairs * length <= len(supports) * (
-            length + training.class_count
-        ):
+        # Keep the smaller form. With many classes, the pairs far outnumber the support vectors.
+        length, supports = vectors.shape[1], machine.support_
+        size_of_normals = len(machine.intercept_) * length
+        size_of_supports = len(supports) * (length + training.class_count)
+        if self.kernel == "linear" and size_of_normals <= size_of_supports:
             return state | {"normals": sign * machine.coef_.T}
         return state | {
             "supports": vectors[supports].T.copy(),

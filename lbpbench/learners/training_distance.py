@@ -19,7 +19,8 @@ from lbpbench.learners.vectors import floored_square_roots, half_precision, view
 from lbpbench.splits.validation import every_nth_by_class
 
 VIEWS, COMPONENTS = 2, 40
-FITTED_IMAGES, KEPT_IMAGES = 300, 3000  # for the principal components, and to compare with
+FITTED_IMAGES = 300  # The principal components are fitted to about this many images.
+KEPT_IMAGES = 3000  # A new image is compared with about this many.
 IMAGES_AT_ONCE = 256
 
 PROTECTED_QUANTILE = 0.8
@@ -39,15 +40,15 @@ class _References(NamedTuple):
         vectors = _vectors(features, _even_sample(images, labels, FITTED_IMAGES), views)
         mean = vectors.mean(axis=0)
         axes = half_precision(principal_axes(vectors - mean, min(COMPONENTS, len(vectors) // 2))[1])
-        runs = _runs(_even_sample(images, labels, KEPT_IMAGES))
-        points = np.concatenate([(_vectors(features, run, views) - mean) @ axes for run in runs])
+        batches = _batches(_even_sample(images, labels, KEPT_IMAGES))
+        points = np.concatenate([(_vectors(features, own, views) - mean) @ axes for own in batches])
         return cls(mean.astype(np.float32), axes, points.astype(np.float32))
 
     def closeness(self, features: Features, images: Array) -> Array:
         """Return minus the logarithm of each image's distance to the nearest point."""
         found, points = [], self.points.astype(float)
-        for run in _runs(images):
-            centred = _vectors(features, run, len(self.mean) // features.length) - self.mean
+        for batch in _batches(images):
+            centred = _vectors(features, batch, len(self.mean) // features.length) - self.mean
             squares = (points**2).sum(axis=1) - 2 * (centred @ self.axes) @ points.T
             found.append(squares.min(axis=1) + (centred**2).sum(axis=1))
         return np.asarray(-np.log(np.maximum(np.concatenate(found), 1e-6)) / 2)
@@ -102,5 +103,5 @@ def _even_sample(images: Array, labels: Array, most: int) -> Array:
     return every_nth_by_class(images, labels, -(-len(images) // most))
 
 
-def _runs(images: Array) -> list[Array]:
+def _batches(images: Array) -> list[Array]:
     return [images[k : k + IMAGES_AT_ONCE] for k in range(0, len(images), IMAGES_AT_ONCE)]

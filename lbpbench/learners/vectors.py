@@ -13,6 +13,10 @@ from lbpbench.learners.classifier import Classifier
 from lbpbench.learners.directions import Scale, has_directions, scales
 
 Transform = Literal["none", "sqrt"]
+TRANSFORM_HELP = (
+    "With sqrt, each feature is replaced by its square root, and the vector is scaled to unit "
+    "length. With none, the features are used as they are."
+)
 
 BIN_FLOOR = 0.1
 """A share of the mean bin that is added to every bin before its square root is taken.
@@ -103,7 +107,7 @@ def standardised(state: State, vectors: Array) -> Array:
 class VectorScorer(Classifier):
     """A classifier that scores each view as one vector. Its state holds the `gains`."""
 
-    transform: Transform = Field("none", description="sqrt: square roots, then unit length")
+    transform: Transform = Field("none", description=TRANSFORM_HELP)
 
     @abstractmethod
     def score_vectors(self, state: State, vectors: Array) -> Array:

@@ -10,7 +10,7 @@ from lbpbench.core.component import Words
 from lbpbench.core.dataset import Split
 from lbpbench.core.features import Features, State, select_prefix, with_prefix
 from lbpbench.learners.base import CHOSEN, Examples, HeldOut
-from lbpbench.learners.cue_weights import allowed_cues, cue_weights
+from lbpbench.learners.cue_weights import WITHOUT_HELP, allowed_cues, cue_weights
 from lbpbench.learners.reduction import Reduction, RowBatches, Rows
 from lbpbench.learners.subspace import (
     DIMENSIONS_HELP,
@@ -21,20 +21,25 @@ from lbpbench.learners.subspace import (
 from lbpbench.learners.vectors import BIN_FLOOR, square_roots
 from lbpbench.splits.validation import contiguous_folds
 
-MOST_WEIGHED, FEWEST_WEIGHED = 6000, 30  # The images in all, and in each class.
+MOST_WEIGHED, FEWEST_WEIGHED = 6000, 30
+"""The cues are weighed on a sample of about 6,000 images, which keeps 30 or more of each class."""
 
 HALF_WEIGHT = 1000  # A view of this many pixels counts half as much as a large one.
 
 
 class WeighedCues(WhitenedSubspace):
-    """`whitened-subspace` on each cue of the features, weighed by validation."""
+    """The default classifier, which fits `whitened-subspace` to each cue and weighs the cues.
+
+    A cue is one kind of feature, such as texture, colour or brightness. Validation on the training
+    images sets the weights, and a cue that does not help is left out.
+    """
 
     libraries = {"scipy.optimize": "scipy"}
 
     dimensions: Dimensions = Field(
-        "auto", description=f"{DIMENSIONS_HELP}, and half as many for each cue but the first"
+        "auto", description=f"{DIMENSIONS_HELP}, and half of that for each cue after the first."
     )
-    without: Words = Field((), description="Cues that may not decide, such as brightness")
+    without: Words = Field((), description=WITHOUT_HELP)
 
     def fit_and_validate(self, training: Examples, folds: Sequence[Split]) -> tuple[State, HeldOut]:
         """Use the same cue weights in every fold, so that the folds' scores are on one scale."""
@@ -147,7 +152,7 @@ def _varies(parts: RowBatches) -> bool:
 
 
 def _folds(training: Examples) -> list[Split]:
-    """Keep duplicates in one fold. Keep groups so too, unless no class has two groups."""
+    """Keep duplicates in one fold, and each group too unless no class has two groups."""
     folds = contiguous_folds(training.labels, training.groups)
     if folds or training.duplicate_groups is None:
         return folds

@@ -20,7 +20,7 @@ from lbpbench.pipeline.image_sets import CachedImages, ImagesInMemory, degraded_
 from lbpbench.pipeline.lazy_images import LazyImage
 
 KEPT_VALUES, KEPT_CELL = 1 << 27, 8
-"""A worker keeps about so many pixels and features, if a learner has a row for each such cell."""
+"""A worker keeps about this many values: the pixels, and the features of cells of this side."""
 
 
 class Cost(NamedTuple):

@@ -269,7 +269,7 @@ def open_prepared(model: Model, image: LazyImage) -> Image:
 def map_new_image(
     model: Model, image: LazyImage, probabilities: bool, each: PartMapper = one_by_one
 ) -> tuple[Image, Map | DefectMap]:
-    """Return the picture on which an image's map lies, and the map. See `check_mapping` first."""
+    """Return the picture on which an image's map lies, and the map. Call `check_mapping` first."""
     if model.fitted_to_tiles:
         prepared = open_prepared(model, image)
         return prepared, map_image(model.fitted_to_tiles, prepared, model.tile, model.classes, each)

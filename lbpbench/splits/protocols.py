@@ -16,7 +16,8 @@ from lbpbench.errors import UserError, first_few, suggested_setting
 from lbpbench.splits.strokes import draw_strokes
 from lbpbench.splits.validation import assign_folds, class_counts
 
-MAX_SPLITS = MOST_RETRIEVED = 1000
+MAX_SPLITS = 1000
+MOST_RETRIEVED = 1000  # Precision and recall are stored for up to this many retrieved images.
 
 
 def _count_or_fraction(value: Any) -> int | float:
@@ -35,9 +36,16 @@ def _count_or_fraction(value: Any) -> int | float:
 Train = Annotated[
     int | float,
     BeforeValidator(_count_or_fraction),
-    Field(description="Training images in each class: a count, or a fraction"),
+    Field(
+        description=(
+            "The training images of each class, as a count such as 30 or as a fraction "
+            "such as 0.75. A fraction is rounded down, to at least one image."
+        )
+    ),
 ]
-Seed = Annotated[int, Field(ge=0, description="Another seed gives other splits")]
+Seed = Annotated[
+    int, Field(ge=0, description="The random seed. The same seed always gives the same splits.")
+]
 
 
 class TooFewGroups(UserError):
@@ -114,7 +122,7 @@ def _stratum_names(dataset: Dataset) -> list[str]:
     return dataset.classes or [dataset.name]
 
 
-def _need(dataset: Dataset, least: int, why: str) -> None:
+def _check_class_sizes(dataset: Dataset, least: int, why: str) -> None:
     sizes = np.bincount(dataset.labels)
     if not dataset.classes and sizes[0] < least:
         raise UserError(f"protocol: needs {least} images ({why}), but there are {sizes[0]}.")
@@ -127,18 +135,21 @@ def _need(dataset: Dataset, least: int, why: str) -> None:
 
 def _quotas(dataset: Dataset, train: float) -> list[int]:
     if train >= 1:
-        _need(dataset, int(train) + 1, f"train: {train}, and one to test")
+        _check_class_sizes(dataset, int(train) + 1, f"train: {train}, and one to test")
         return [int(train)] * len(_stratum_names(dataset))
-    _need(dataset, 2, "one to train and one to test")
+    _check_class_sizes(dataset, 2, "one to train and one to test")
     return [max(int(Decimal(str(train)) * n), 1) for n in np.bincount(dataset.labels).tolist()]
 
 
 class Random(Protocol):
-    """Repeated random splits within each class. Groups and copies stay together."""
+    """Repeated random splits of each class into training and test images.
+
+    The images of one group, and copies of one picture, stay on the same side.
+    """
 
     keeps_groups = True
     train: Train = 0.75
-    repeats: int = Field(10, ge=1, le=MAX_SPLITS, description="The number of splits")
+    repeats: int = Field(10, ge=1, le=MAX_SPLITS, description="The number of random splits.")
     seed: Seed = 0
 
     def training_masks(self, dataset: Dataset) -> Iterator[Array]:
@@ -186,7 +197,7 @@ class Random(Protocol):
 
 
 class First(Protocol):
-    """One split: the first images of each class train."""
+    """One split, in which the first images of each class train and the others test."""
 
     train: Train = 0.75
 
@@ -197,17 +208,20 @@ class First(Protocol):
 
 
 class KFold(Protocol):
-    """Stratified folds, each tested once. Groups and copies stay together."""
+    """Stratified k-fold cross-validation, which tests each image once.
+
+    The images of one group, and copies of one picture, stay on the same side.
+    """
 
     keeps_groups = True
-    folds: int = Field(5, ge=2, le=MAX_SPLITS, description="The number of folds")
+    folds: int = Field(5, ge=2, le=MAX_SPLITS, description="The number of folds.")
     seed: Seed = 0
 
     def training_masks(self, dataset: Dataset) -> Iterator[Array]:
         return self._one_round(dataset, 0)
 
     def _one_round(self, dataset: Dataset, repeat: int) -> Iterator[Array]:
-        _need(dataset, self.folds, "one for each fold")
+        _check_class_sizes(dataset, self.folds, "one for each fold")
         order = _shuffled_groups(dataset, self.seed, repeat)
         if len(order) < self.folds:
             raise TooFewGroups(f"protocol.folds: {self.folds} folds, but only {len(order)} groups.")
@@ -216,9 +230,18 @@ class KFold(Protocol):
 
 
 class RepeatedKFold(KFold):
-    """`kfold` several times over, so that a small dataset's figure depends less on the seed."""
+    """Stratified k-fold cross-validation that is repeated with new shuffles.
 
-    repeats: int = Field(4, ge=1, le=MAX_SPLITS, description="The number of shuffles")
+    The repeats make a small dataset's figure depend less on the seed. The images of one group, and
+    copies of one picture, stay on the same side.
+    """
+
+    repeats: int = Field(
+        4,
+        ge=1,
+        le=MAX_SPLITS,
+        description="The number of times that the images are shuffled and divided into folds.",
+    )
 
     def training_masks(self, dataset: Dataset) -> Iterator[Array]:
         if self.folds * self.repeats > MAX_SPLITS:
@@ -227,7 +250,10 @@ class RepeatedKFold(KFold):
 
 
 class LeaveOneOut(Protocol):
-    """Each image is tested with all the others for training, but for its group and its copies."""
+    """Leave-one-out cross-validation, which tests each image after training on the others.
+
+    The images of its own group, and any copies of it, are left out with it.
+    """
 
     leaves_out = keeps_groups = True
 
@@ -246,10 +272,18 @@ class LeaveOneOut(Protocol):
 
 
 class Retrieval(LeaveOneOut):
-    """Each image queries all the others, but for its group and its copies."""
+    """Image retrieval, in which each image is a query that searches the other images.
+
+    The images of the query's own group, and any copies of it, are not searched.
+    """
 
     task = "retrieval"
-    k: int = Field(10, ge=1, le=MOST_RETRIEVED, description="For precision and recall at k")
+    k: int = Field(
+        10,
+        ge=1,
+        le=MOST_RETRIEVED,
+        description="The number of retrieved images at which precision and recall are measured.",
+    )
 
     def splits(self, dataset: Dataset) -> list[Split]:
         """Return one split. An image with nothing to find is no query, but can still be found."""
@@ -257,9 +291,8 @@ class Retrieval(LeaveOneOut):
         queries = everyone[_groups_in_each_class(dataset)[dataset.labels] > 1]
         if not len(queries):
             raise TooFewGroups("protocol: retrieval needs a class with two images or groups.")
-        if self.k > (
-            fewest := len(everyone) - np.bincount(dataset.groups)[dataset.groups[queries]].max()
-        ):
+        fewest = len(everyone) - np.bincount(dataset.groups)[dataset.groups[queries]].max()
+        if self.k > fewest:
             raise UserError(
                 f"protocol.k: is {self.k}, and some queries have only {fewest} images to search."
             )
@@ -272,9 +305,18 @@ def _groups_in_each_class(dataset: Dataset) -> Array:
 
 
 class Groups(Protocol):
-    """One split for each group."""
+    """One split for each group, which by default is tested while the other groups train.
 
-    each: Literal["test", "train"] = Field("test", description="What the one group does")
+    The groups come from `dataset.group`, or from the group column of a label file.
+    """
+
+    each: Literal["test", "train"] = Field(
+        "test",
+        description=(
+            "With test, each group in turn is tested and the others train. With train, "
+            "each group in turn trains and the others are tested."
+        ),
+    )
 
     def training_masks(self, dataset: Dataset) -> Iterator[Array]:
         groups = np.array([sample.group or "" for sample in dataset.samples])
@@ -288,7 +330,11 @@ class Groups(Protocol):
 
 
 class Given(Protocol):
-    """The dataset's own lists: Outex's, a split column, or train/ and test/ folders."""
+    """The split that comes with the dataset.
+
+    It is read from train/ and test/ folders, from the split column of a label file, or from the
+    lists of an Outex suite.
+    """
 
     def training_masks(self, dataset: Dataset) -> Iterator[Array]:
         if not dataset.samples[0].sides:
@@ -304,12 +350,18 @@ class Given(Protocol):
 
 
 class Strokes(Protocol):
-    """A split for each image: strokes drawn from its labels train, and all its pixels test."""
+    """Segmentation from a few brush strokes, with one split for each image.
+
+    Random strokes are drawn inside each class of the image's annotation. The pixels under the
+    strokes train, and all the labelled pixels of the same image are tested.
+    """
 
     is_within_images = True
     task = "segmentation"
-    count: int = Field(4, ge=1, le=1000, description="Strokes in each class")
-    length: int = Field(80, ge=1, le=10_000, description="In pixels")
+    count: int = Field(
+        4, ge=1, le=1000, description="The number of strokes in each class of an image."
+    )
+    length: int = Field(80, ge=1, le=10_000, description="The length of each stroke, in pixels.")
     seed: Seed = 0
 
     def training_masks(self, dataset: Dataset) -> Iterator[Array]:

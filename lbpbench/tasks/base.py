@@ -58,7 +58,7 @@ class Task(ABC):
     option_names: ClassVar[Sequence[str]] = ()  # The fields of `TaskOptions` that the task takes.
     by_class_field: ClassVar[str] = ""  # A field of `Prediction` that `predict` prints by class.
     reads_windows: ClassVar[bool] = False  # Its features are those of windows, and are not cached.
-    held_out_images: ClassVar[int] = 1000  # So many suffice for the scores that `train` prints.
+    held_out_images: ClassVar[int] = 1000  # `train` holds out about this many for its scores.
     fewest_groups: ClassVar[int] = 1  # A fit needs so many groups of training images.
     has_training_images: ClassVar[bool] = True
     can_map: ClassVar[bool] = False
@@ -73,7 +73,7 @@ class Task(ABC):
     def default_for(self, kind: str, partner: dict[str, Any]) -> str:
         """Return `default_method`, given the other component's settings, which may be empty."""
         name = partner.get("name", partner.get("choose"))
-        # Validation weighs a join's members as it weighs the recipe's cues, unless the config has.
+        # A join without `weights` has its members weighed by validation, like the recipe's cues.
         is_like_recipe = name is None or (name == "join" and "weights" not in partner)
         return self.default_method(kind, None if is_like_recipe else str(name))
 
@@ -192,11 +192,15 @@ class Task(ABC):
         return next((metric for metric in self.metrics if metric.name == name), None)
 
     def own_metric(self, result: Result) -> Metric:
-        """Return `main_metric`, or another metric if the result's images cannot give that one."""
+        """Return the metric of this result's `mean`: `main_metric`, if its images can give that."""
         return self.main_metric
 
     def first_metric(self, result: Result) -> Metric:
-        """Return the metric that gives a result's single score if `--measure` names none."""
+        """Return the first of the result's `table_metrics`.
+
+        That is `own_metric` in every task but retrieval, whose tables show mAP and whose `mean` is
+        an accuracy.
+        """
         return self.metrics[0]
 
     def table_metrics(self, results: Sequence[Result]) -> list[Metric]:

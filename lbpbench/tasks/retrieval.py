@@ -89,7 +89,10 @@ MAP = Metric(
 
 
 class Retrieval(Classification):
-    """Rank all other images by their distance from each query. The nearest gives a class too."""
+    """Find the other images of each image's class, by ranking them by distance.
+
+    The class of the nearest image counts as a prediction too, which gives an accuracy.
+    """
 
     name = "retrieval"
     metrics = (MAP, _at_depth("precision", "k"), _at_depth("recall", "k"))

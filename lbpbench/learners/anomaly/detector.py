@@ -25,8 +25,9 @@ _SIDE_BANDS[EDGE_ZONES:-EDGE_ZONES] = EDGE_ZONES
 BANDS = np.append(SIDE_ZONES * _SIDE_BANDS[:, None] + _SIDE_BANDS, MASK_ZONE)
 """Each zone's band. The zones of a band are equally near to the same edges, or near to none."""
 
-SAMPLED_VALUES = 1 << 24
-BELL, AROUND = np.array([1, 4, 6, 4, 1]) / 16, 0.15
+SAMPLED_VALUES = 1 << 24  # The sample of good cells holds at most this many feature values.
+BELL = np.array([1, 4, 6, 4, 1]) / 16  # The weights of the cells around a cell, along one side.
+AROUND = 0.15  # The share of a cell's heat that comes from the cells around it.
 
 
 class Cells(NamedTuple):
@@ -75,7 +76,7 @@ class Detector(ConfiguredLearner, LocalLearner):
 
     @abstractmethod
     def fit_cells(self, cells: Cells, peaks: int) -> State:
-        """Learn from good cells. The descriptor has so many features that are extremes."""
+        """Learn from good cells. `peaks` is the number of features that are extremes."""
 
     @abstractmethod
     def score_cells(self, state: State, rows: Array, zones: Array) -> Array:
@@ -137,9 +138,8 @@ class Detector(ConfiguredLearner, LocalLearner):
         zones = SIDE_ZONES * rows[:, None] + columns
         if features.image.mask is not None:
             is_cut = (weights < part.pixels(part.cell))[:, :, None]
-            zones[window_means(is_cut, np.ones_like(weights), EDGE_ZONES - 1)[own][:, :, 0] > 0] = (
-                MASK_ZONE
-            )
+            cut_nearby = window_means(is_cut, np.ones_like(weights), EDGE_ZONES - 1)
+            zones[cut_nearby[own][:, :, 0] > 0] = MASK_ZONE
         is_inside = weights[own] > 0
         return self.describe(features, grid)[own][is_inside], zones[is_inside], is_inside
 

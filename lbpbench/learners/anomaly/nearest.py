@@ -11,10 +11,19 @@ from lbpbench.learners.vectors import unit_length
 
 
 class NearestCell(Detector):
-    """The cosine distance from a cell to the nearest good cell, wherever that lay."""
+    """A detector that scores each cell by its cosine distance to the nearest good cell.
+
+    A cell is a square of 8 or 16 pixels a side. The good cell may come from any place in any
+    training image.
+    """
 
     margin, uses_zones = 16, False
-    cells: int = Field(20_000, ge=1, le=1_000_000, description="The most good cells to keep")
+    cells: int = Field(
+        20_000,
+        ge=1,
+        le=1_000_000,
+        description="The largest number of good cells to keep. They are chosen at random.",
+    )
 
     def cell_side(self, features: LocalFeatures) -> int:
         return 16 if features.patch_side > 11 else 8

@@ -17,18 +17,23 @@ from lbpbench.learners.anomaly.detector import BANDS, MASK_ZONE, SIDE_ZONES, ZON
 SURROUNDS, DAMPING, QUIET = (4, 15), 0.25, 2e-3
 """An extreme is divided by its mean within each of these reaches in cells, to this power."""
 
-TAIL, LEAST_TAIL, QUIET_ZONES = 0.98, 0.02, 0.25
+TAIL, LEAST_TAIL = 0.98, 0.02  # A tail runs from the median to this quantile, and has a floor.
+QUIET_ZONES = 0.25  # No zone's tail is shorter than this quantile of all the zones' tails.
 OWN_TAIL = 0.7  # A zone keeps at least this share of its own tail, however quiet its neighbours.
 LARGEST = 3  # A cell's fine score is the mean of so many of its features.
 WIDE_REACH, LEAST_SPREAD, SHRINKAGE = 2, 3e-3, 0.003
-WIDE_SHARE, WIDE_ALONE = 0.25, 0.35
+WIDE_SHARE, WIDE_ALONE = 0.25, 0.35  # The wide score's weight with the fine score, and by itself.
 CLIPPED_FINE, CLIPPED_WIDE = 0.3, 3  # How much clipped pixels discount each score.
 FEWEST_CELLS, FEWEST_IN_BAND = 8, 3
 """A zone with too few cells borrows those of its band, and a band those of the whole image."""
 
 
 class Tails(Detector):
-    """How far a cell's features lie in the tails of those of good cells at the same place."""
+    """The default detector, which compares each cell with good cells at the same place.
+
+    A cell is a square of 8 by 8 pixels. It scores high if its features lie far in the tails of the
+    distribution that the good training images have in that part of the picture.
+    """
 
     margin, uses_zones = 8 * max(SURROUNDS), True
 

@@ -112,7 +112,7 @@ class ScaleClassifier:
         return probabilities_from(self.gain * logits + self.offsets)
 
     def smoothed(self, windows: WindowGrid, passes: int) -> Array:
-        """Return the probabilities at each cell, averaged over the window so many times."""
+        """Return the probabilities at each cell, averaged over the window `passes` times."""
         found = self.probabilities(windows.blocks).reshape(*windows.weights.shape, -1)
         for _ in range(passes):
             found = window_means(found, windows.weights, windows.scale.reach)
@@ -141,8 +141,10 @@ class ScaleClassifier:
     ) -> "ScaleClassifier":
         """Fit again, to the labelled pixels and to cells with the classes guessed for them."""
         classes = range(len(self.offsets))
-        own = np.concatenate([_spread(labels == k, LABELLED_ROWS) for k in classes])
-        cells = np.sort(np.concatenate([_spread(guesses == k, GUESSED_ROWS) for k in classes]))
+        own = np.concatenate([_evenly_spaced(labels == k, LABELLED_ROWS) for k in classes])
+        cells = np.sort(
+            np.concatenate([_evenly_spaced(guesses == k, GUESSED_ROWS) for k in classes])
+        )
         starts = np.cumsum([0, *(grid.weights.size for grid in grids)])
         by_grid = np.split(cells, np.searchsorted(cells, starts[1:-1]))
         rows = [
@@ -154,10 +156,8 @@ class ScaleClassifier:
             )
             for k, block in enumerate(blocks)
         ]
-        targets, groups = (
-            np.append(labels[own], guesses[cells]),
-            np.append(own, len(labels) + cells),
-        )
+        targets = np.append(labels[own], guesses[cells])
+        groups = np.append(own, len(labels) + cells)
         counts = np.bincount(guesses[guesses >= 0], minlength=len(classes))
         return self.fit(self.classifier, rows, targets, groups, spreads).with_shares(counts)
 
@@ -193,8 +193,8 @@ def held_out_probabilities(
     return found
 
 
-def _spread(is_wanted: Array, count: int) -> Array:
-    """Return so many of the wanted positions at even steps. Too few positions are repeated."""
+def _evenly_spaced(is_wanted: Array, count: int) -> Array:
+    """Return `count` of the wanted positions at even steps. Too few positions are repeated."""
     positions = np.flatnonzero(is_wanted)
     return positions[np.arange(count) * len(positions) // count] if len(positions) else positions
 

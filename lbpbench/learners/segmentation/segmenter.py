@@ -32,7 +32,7 @@ THIN_RATIO = 1.2  # The finest scale is used alone if the next two are this much
 ERROR_WEIGHT = 0.15  # A scale's risk is its ambiguity, plus its held-out error times this.
 HOPELESS = 0.07  # A scale that is more ambiguous than another by this much is not validated.
 TEMPERATURE = 0.03  # A risk that is higher by this much lowers a scale's weight e times.
-LEAST_WEIGHT = 0.15  # As a share of the best scale's weight.
+LEAST_WEIGHT = 0.15  # A scale with less than this share of the best scale's weight is dropped.
 SPARSE_SHARE = 0.25  # With a smaller share of the pixels labelled, the others help to train.
 
 

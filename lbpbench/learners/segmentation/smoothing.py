@@ -11,7 +11,7 @@ GRID_CELL = 2
 
 
 def probabilities_from(logits: Array) -> Array:
-    """Return the softmax over the last axis, which is short."""
+    """Return the softmax over the last axis in float32. This layout is quick for few classes."""
     planes = np.moveaxis(logits, -1, 0).astype(np.float32, order="C")
     planes = np.exp((planes - planes.max(axis=0)).clip(-30))
     return np.ascontiguousarray(np.moveaxis(planes / planes.sum(axis=0), 0, -1))

@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from lbpbench.splits.protocols import Protocol
 
 FOLDS = 5
-PREVIEWS = 6  # So many of the worst misses are kept for the report, and so many false alarms.
+PREVIEWS = 6  # The report shows this many of the worst misses, and as many false alarms.
 NORMAL, ANOMALY = "normal", "anomaly"
 
 
@@ -130,7 +130,8 @@ class Anomaly(LocalTask):
     def scored(
         self, found: Predictions, image: "Image", dataset: Dataset, sample: Sample
     ) -> Predictions:
-        heat, small = np.zeros(image.shape, np.float32), (np.s_[:: preview_step(image.shape)],) * 2
+        heat = np.zeros(image.shape, np.float32)
+        small = (np.s_[:: preview_step(image.shape)],) * 2
         heat[image.box] = found.arrays["maps"][0].in_pixels(heat[image.box].shape)
         layers = {"heat": np.rint(127.5 * heat[small]).clip(0, 255)}
         is_good = sample.target == dataset.classes[0]
@@ -169,9 +170,8 @@ class Anomaly(LocalTask):
         totals = [found.totals["pixels"] for found in by_split]
         if not all(each.any(axis=1).all() for each in totals):
             totals = [np.sum(totals, axis=0)]
-        is_complete = totals[0].any(axis=1).all() and not any(
-            f.totals["unannotated"] for f in by_split
-        )
+        lacks_annotations = any(found.totals["unannotated"] for found in by_split)
+        is_complete = totals[0].any(axis=1).all() and not lacks_annotations
         curves = list(map(pixel_curve, totals)) if is_complete else []
         return super().stored_fields(by_split) | {
             "previews": list(previews.values()),

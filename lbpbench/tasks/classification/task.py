@@ -196,9 +196,9 @@ class Classification(Task):
     def remarks(self, result: Result) -> Iterator[str]:
         # A threshold for `recall` gives up accuracy on purpose, so guessing is no rival to it.
         if (interval := result.interval) and not defects.has_threshold(result):
-            yield from filter(
-                None, [guessing_remark(result.mean, interval[0], *largest_class(result))]
-            )
+            remark = guessing_remark(result.mean, interval[0], *largest_class(result))
+            if remark:
+                yield remark
         if reasons := [p.unknown for p in result.by_split if p.unknown is not None]:
             share = 100 * np.mean(np.concatenate(reasons) != "")
             yield f"{share:.1f}% of the test images were unknown, and count by their nearest class"
@@ -213,17 +213,16 @@ class Classification(Task):
 
     def exported_columns(self, result: Result, split: int) -> dict[str, Sequence[Any]]:
         found, classes = result.by_split[split], result.dataset.classes
+
+        def listed(values: Array | None) -> Sequence[Any]:
+            return [None] * len(found) if values is None else values.tolist()
+
         columns: dict[str, Sequence[Any]] = {
             "predicted": [classes[label] for label in found.values.tolist()],
-            "probability": [None] * len(found)
-            if found.confidence is None
-            else found.confidence.tolist(),
+            "probability": listed(found.confidence),
         }
         if result.dataset.normal:
-            log_odds = found.defect_log_odds
-            columns["defect_log_odds"] = (
-                [None] * len(found) if log_odds is None else log_odds.tolist()
-            )
+            columns["defect_log_odds"] = listed(found.defect_log_odds)
         return columns | ({} if found.unknown is None else {"unknown": found.unknown.tolist()})
 
     def figures(self, result: Result) -> Iterator[ResultFigure]:
@@ -289,11 +288,9 @@ class Classification(Task):
         yield from defects.model_summary(model)
         if training.tile_accuracy is not None:
             line = f"On their {model.tile}-pixel tiles, for --map: {training.tile_accuracy:.1f}%"
-            yield (
-                line
-                if model.fitted_to_tiles
-                else f"{line}. That is too low, so this model cannot map."
-            )
+            if not model.fitted_to_tiles:
+                line += ". That is too low, so this model cannot map."
+            yield line
 
     def check_probabilities(self, model: "Model | None" = None) -> None:
         from lbpbench.learners.calibration import is_calibrated, why_uncalibrated

@@ -170,10 +170,10 @@ class Regression(Task):
 
     def answer(self, predictions: Predictions, image: int, classes: list[str]) -> Row:
         columns = predictions.values, predictions.low, predictions.high
+        margin = 0
+        if predictions.low is not None:
+            margin = predictions.values[image] - predictions.low[image]
         # Further digits depend on the CPU and on the other images in a batch.
-        margin = (
-            0 if predictions.low is None else predictions.values[image] - predictions.low[image]
-        )
         digits = 6 if margin else 13
         numbers = (
             None if each is None else rounded(each[image], margin, digits) for each in columns

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from lbpbench.splits.protocols import Protocol
 
 FOLDS = 5
-PREVIEWS = 3  # So many of the worst test images are kept for the report, and so many of the best.
+PREVIEWS = 3  # The report shows this many of the worst test images, and as many of the best.
 
 
 class Segmentation(LocalTask):
