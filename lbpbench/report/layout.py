@@ -143,6 +143,11 @@ class Layout:
         return "" if is_named or self._dataset_count == 1 else self.dataset(self.entries[0])
 
     @property
+    def clean_entries(self) -> list[Entry]:
+        """The cells whose test images are not degraded, or all the cells if there are none."""
+        return [entry for entry in self.entries if not entry.result.cell.degrade] or self.entries
+
+    @property
     def omitted(self) -> list[PlannedCell]:
         """The cells that the table would show, but that `paper` had no need to compute."""
         cells = (cell for run in self.runs for cell in run.manifest.omitted)
@@ -186,6 +191,14 @@ class Layout:
         tasks = {entry.result.task for entry in self.entries}
         asked = (task.metric(self.options.measure or "") for task in tasks)
         return any(metric and metric.by_class for metric in asked)
+
+    def check_single_scores(self, option: str) -> None:
+        """Raise a `UserError` for this option if `--measure` has a score for each class."""
+        if self.is_by_class:
+            raise UserError(
+                f"{option} compares one figure for each cell, and {self.options.measure} has one "
+                "for each class."
+            )
 
     def metric_of(self, entry: Entry) -> Metric:
         """Return the metric that gives a cell's single score: `--measure`, or the task's first."""

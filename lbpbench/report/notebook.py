@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from lbpbench.errors import UserError, printable
 from lbpbench.report.layout import Layout
 from lbpbench.report.options import Options
-from lbpbench.report.tables.render import table_builders
+from lbpbench.report.tables.render import records_of, tables_of
 from lbpbench.report.tables.table import Table
 from lbpbench.results.runs import Run
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def as_html(run: Run) -> str:
     """Return the tables that `lbpbench table` would print, after any message about damage."""
-    tables = table_builders(Options())[0](Layout([run], Options())) if run.results else []
+    tables = tables_of(Layout([run], Options())) if run.results else []
     parts = [*(f"<p>{_text(line)}</p>" for line in run.damage), *map(_table, tables)]
     # With these classes, MathJax does not read the text between two dollar signs as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
@@ -46,7 +46,7 @@ def as_frame(run: Run, given: dict[str, Any]) -> "DataFrame":
     except ImportError:
         raise UserError("A data frame needs pandas. Install it: pip install pandas") from None
     options = Options.of(given)
-    frame = pandas.DataFrame(table_builders(options)[1](Layout([run], options)))
+    frame = pandas.DataFrame(records_of(Layout([run], options)))
     for axis in (axis for axis in run.manifest.axes if "." in axis and axis in frame):
         numbers = pandas.to_numeric(frame[axis], errors="coerce")
         if numbers.count() == frame[axis].count() and not axis.endswith(".path"):

@@ -24,7 +24,7 @@ from lbpbench.report.references import bibliography
 from lbpbench.report.scores import can_rank
 from lbpbench.report.tables.latex import CONTINUATION, latex
 from lbpbench.report.tables.latex_text import paragraph
-from lbpbench.report.tables.render import table_builders
+from lbpbench.report.tables.render import tables_of
 from lbpbench.results.runs import Run
 
 MARK = "% Written by `lbpbench paper`, which replaces this file while it starts with this line.\n"
@@ -98,7 +98,7 @@ def files(run: Run, plans: Mapping[str, Options], width: str | None = None) -> d
 def _tables(name: str, layouts: list[Layout]) -> str:
     """Return the tables of one plan, with the labels tab:NAME, tab:NAME-2, and so on."""
     options = layouts[0].options
-    tables = (table for layout in layouts for table in table_builders(options)[0](layout))
+    tables = (table for layout in layouts for table in tables_of(layout))
     code = "\n".join(
         latex(table, options.points, f"tab:{_numbered(name, k)}") for k, table in enumerate(tables)
     )

@@ -10,9 +10,7 @@ import numpy as np
 from scipy import stats
 
 from lbpbench.core.arrays import Array
-from lbpbench.results.statistics import holm
-
-LEVEL = 0.05
+from lbpbench.results.statistics import LEVEL, holm
 
 
 @dataclass(frozen=True)

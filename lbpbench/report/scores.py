@@ -48,11 +48,9 @@ class Scores:
         out if there are results on clean images. Scores on mostly the same images are averaged, and
         count as one dataset.
         """
-        entries = [e for e in layout.entries if not e.result.cell.degrade]
-        remarks = []
-        if entries and len(entries) < len(layout.entries):
+        entries, remarks = layout.clean_entries, []
+        if len(entries) < len(layout.entries):
             remarks.append("Only the figures on clean test images count here.")
-        entries = entries or layout.entries
         tasks = grouped(entries, lambda entry: (entry.place(layout.dataset_axes), entry.level))
         task_of = {entry: k for k, members in enumerate(tasks.values()) for entry in members}
         by_method = grouped(entries, lambda entry: entry.place(layout.method_axes)).values()

@@ -20,8 +20,6 @@ FORMAT = 3
 class Damaged(UserError):
     """The error for a stored file that cannot be read or that fails its checksum."""
 
-    pass
-
 
 def _checksum(record: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(record, default=vars).encode()).hexdigest()

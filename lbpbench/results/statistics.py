@@ -9,6 +9,8 @@ from scipy import special
 
 from lbpbench.core.arrays import Array
 
+LEVEL = 0.05  # A p-value below this level is significant.
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -50,7 +52,8 @@ def clustered_t(differences: Array, units: Array) -> Difference:
     """Apply a paired t-test to images whose differences are correlated within clusters.
 
     The standard error comes from the jackknife, which leaves out one cluster at a time. With few
-    clusters of uneven size, the jackknife is more reliable than the sandwich estimator.
+    clusters of uneven size, the jackknife is more reliable than the sandwich estimator. This is
+    `jackknife_t` for a mean, in a closed form that needs only one pass over the images.
 
     Parameters
     ----------
@@ -63,8 +66,7 @@ def clustered_t(differences: Array, units: Array) -> Difference:
     mean = float(np.mean(differences))
     sums, sizes = np.bincount(numbers, differences), np.bincount(numbers)
     shifts = (sums.sum() - sums) / (sizes.sum() - sizes) - mean
-    error = math.sqrt((len(sizes) - 1) / len(sizes) * (shifts @ shifts))
-    return _t_test(mean, error, len(sizes) - 1, differences)
+    return _t_test(mean, _jackknife_error(shifts), len(shifts) - 1, differences)
 
 
 def jackknife_t(difference: Callable[[Array], float], units: Array) -> Difference:
@@ -79,11 +81,16 @@ def jackknife_t(difference: Callable[[Array], float], units: Array) -> Differenc
     """
     whole = difference(np.ones(len(units), bool))
     shifts = np.array([difference(units != unit) - whole for unit in np.unique(units)])
-    error = math.sqrt((len(shifts) - 1) / len(shifts) * (shifts @ shifts))
-    return _t_test(whole, error, len(shifts) - 1, shifts + whole)
+    return _t_test(whole, _jackknife_error(shifts), len(shifts) - 1, shifts + whole)
+
+
+def _jackknife_error(shifts: Array) -> float:
+    """Return an estimate's standard error, from how it shifts when each cluster is left out."""
+    return math.sqrt((len(shifts) - 1) / len(shifts) * (shifts @ shifts))
 
 
 def _t_test(mean: float, error: float, freedom: int, differences: Array) -> Difference:
+    """Test a mean against zero. The `differences` only give the scale of rounding errors."""
     rounding = 1e-9 * abs(differences).max()  # A regression's units may be of any size.
     if error <= rounding:  # Without any variance, a difference cannot be tested.
         return Difference(mean, None, 1.0 if abs(mean) <= rounding else None)

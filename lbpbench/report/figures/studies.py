@@ -28,7 +28,7 @@ def curves(layout: Layout) -> Iterator[tuple[str, Figure, bool]]:
     Each dataset has a panel. A method that is not swept is a horizontal line. A parameter whose
     values are not numbers has a curve only if it belongs to a method that sweeps no other.
     """
-    entries = _studied(layout)
+    entries = layout.clean_entries
     for axis in _swept(layout, entries):
         swept = [entry for entry in entries if axis in entry.names]
         ticks, positions = [], _numeric_positions(axis, swept)
@@ -49,11 +49,6 @@ def curves(layout: Layout) -> Iterator[tuple[str, Figure, bool]]:
         has_baselines = any(line.x is None for panel in panels for line in panel.lines)
         for figure in draw_panels(panels, figure_width(layout)):
             yield axis, figure, has_baselines
-
-
-def _studied(layout: Layout) -> list[Entry]:
-    """Return the cells on clean images, or all the cells if none is clean."""
-    return [entry for entry in layout.entries if not entry.result.cell.degrade] or layout.entries
 
 
 def _swept(layout: Layout, entries: Sequence[Entry]) -> list[str]:
@@ -131,7 +126,7 @@ def heat_maps(layout: Layout) -> Iterator[tuple[str, Figure]]:
     two are drawn, and each combination of the others has a panel.
     """
     maps: dict[tuple[str, str, str], list[list[Entry]]] = {}
-    for entries in grouped(_studied(layout), lambda entry: entry.place(METHOD_KINDS)).values():
+    for entries in grouped(layout.clean_entries, lambda entry: entry.place(METHOD_KINDS)).values():
         if len(swept := _swept(layout, entries)) > 1:
             down, across = swept[-2:]
             others = [axis for axis in layout.axes if axis not in (down, across)]

@@ -25,13 +25,14 @@ from lbpbench.results.runs import Result
 from lbpbench.tasks.presentation import Example
 
 SIDE = 160
+MOST_EXAMPLES = 12
 LEFT_OUT = 153, 91, 125  # This is three quarters of the pink that `show` uses.
 
 
-def mistakes(result: Result, root: Path, most: int = 12) -> list[dict[str, Any]]:
+def mistakes(result: Result, root: Path) -> list[dict[str, Any]]:
     """Return the worst predictions, each with thumbnails of the image and of one for comparison.
 
-    `root` is the dataset's folder, and `most` is the largest number of predictions to return.
+    `root` is the dataset's folder.
     """
     return [
         mistake._asdict()
@@ -40,7 +41,7 @@ def mistakes(result: Result, root: Path, most: int = 12) -> list[dict[str, Any]]
             "picture": thumbnail(result, root, mistake.image, is_tested=True),
             "other": thumbnail(result, root, mistake.comparison_image),
         }
-        for mistake in result.task.mistakes(result, most)
+        for mistake in result.task.mistakes(result, MOST_EXAMPLES)
     ]
 
 
@@ -76,13 +77,13 @@ def galleries(result: Result, root: Path) -> list[dict[str, Any]]:
     ]
 
 
-def left_out(result: Result, root: Path, most: int = 12) -> list[tuple[str, bytes | None]]:
+def left_out(result: Result, root: Path) -> list[tuple[str, bytes | None]]:
     """Return the names and thumbnails of images in which flat areas were left out.
 
-    At most `most` such images are chosen, at even intervals. The thumbnails mark the areas.
+    At most `MOST_EXAMPLES` such images are chosen, at even intervals. The thumbnails mark the areas.
     """
     painted = result.cell.painted
-    chosen = painted[:: -(-len(painted) // most) or 1]
+    chosen = painted[:: -(-len(painted) // MOST_EXAMPLES) or 1]
     return [(result.dataset.title(i), thumbnail(result, root, i)) for i in chosen]
 
 

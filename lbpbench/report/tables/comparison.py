@@ -10,7 +10,7 @@ from lbpbench.report.tables.notes import notes
 from lbpbench.report.tables.records import Records
 from lbpbench.report.tables.table import Figure, Table, p_value, signed
 from lbpbench.results.runs import Result
-from lbpbench.results.statistics import Difference, clustered_t, corrected_t, holm
+from lbpbench.results.statistics import LEVEL, Difference, clustered_t, corrected_t, holm
 from lbpbench.tasks.metrics import Metric
 
 
@@ -39,11 +39,7 @@ class Comparison:
 
 def compare(layout: Layout) -> list[Comparison]:
     """Test each cell against the baselines that `--against` names."""
-    if layout.is_by_class:
-        raise UserError(
-            f"--against compares one figure for each cell, and {layout.options.measure} has one "
-            "for each class."
-        )
+    layout.check_single_scores("--against")
     fixed, baselines = layout.select(layout.options.against, "--against")
     is_of_levels = any(axis.startswith("degrade") for axis in fixed)
     fixed += layout.axes_of("degrade") if is_of_levels else []
@@ -113,7 +109,7 @@ def tables(layout: Layout) -> list[Table]:
         differing = [axis for axis in axes if c.entry.names.get(axis) != c.baseline.names.get(axis)]
         interval = " to ".join(signed(end, decimals) for end in c.difference.interval or ())
         lead = Figure(
-            signed(c.difference.mean, decimals), c.adjusted is not None and c.adjusted < 0.05
+            signed(c.difference.mean, decimals), c.adjusted is not None and c.adjusted < LEVEL
         )
         rest = interval or "-", p_value(c.difference.p), p_value(c.adjusted)
         stub = [layout.describe(c.entry), layout.describe(c.baseline, differing)]

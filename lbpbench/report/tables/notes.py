@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
-
 from lbpbench.core.predictions import CUE, KEPT_SUSPECTS, NOTE, SUSPECTS, UNCONVERGED
 from lbpbench.core.registry import LEARNER_KINDS, METHOD_KINDS
 from lbpbench.errors import first_few, pluralised, suggested_setting
@@ -155,9 +153,7 @@ def _task_remarks(layout: Layout) -> Iterator[str]:
 
 def _origins(layout: Layout) -> Iterator[str]:
     """Yield a line for each run and dataset, with the protocol, seed, version and date."""
-    origins: dict[tuple[int, str], list[Entry]] = {}
-    for entry in layout.entries:
-        origins.setdefault((id(entry.run), _dataset(layout, entry)), []).append(entry)
+    origins = grouped(layout.entries, lambda entry: (id(entry.run), _dataset(layout, entry)))
     for (_, dataset), entries in origins.items():
         manifest, first = entries[0].run.manifest, entries[0].result
         protocols = " or ".join(dict.fromkeys(entry.result.names["protocol"] for entry in entries))
@@ -186,7 +182,7 @@ def _training(result: Result) -> str:
     if result.dataset.leaves_out or result.dataset.is_within_images:
         return ""
     sizes = [len(split["train"]) for split in result.dataset.splits]
-    span = f"{min(sizes):,}" + (f" to {max(sizes):,}" if np.ptp(sizes) else "")
+    span = f"{min(sizes):,}" + (f" to {max(sizes):,}" if max(sizes) > min(sizes) else "")
     return f", training on {span}"
 
 

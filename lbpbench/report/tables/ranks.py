@@ -2,12 +2,13 @@
 
 from lbpbench.errors import UserError, pluralised
 from lbpbench.report.layout import Layout
-from lbpbench.report.ranks import LEVEL, Pair, Ranking, datasets_needed
+from lbpbench.report.ranks import Pair, Ranking, datasets_needed
 from lbpbench.report.scores import Scores
 from lbpbench.report.tables.grid import highest
 from lbpbench.report.tables.notes import notes
 from lbpbench.report.tables.records import Records
 from lbpbench.report.tables.table import Figure, Table, figure, p_value
+from lbpbench.results.statistics import LEVEL
 from lbpbench.tasks.metrics import Unit
 
 MOST_PAIRS = 45  # With more pairs than ten methods have, only those that differ are listed.
@@ -15,11 +16,7 @@ MOST_PAIRS = 45  # With more pairs than ten methods have, only those that differ
 
 def ranked(layout: Layout) -> tuple[Scores, Ranking]:
     """Return each method's score on each dataset, and the methods' ranking by those scores."""
-    if layout.is_by_class:
-        raise UserError(
-            f"--ranks compares one figure for each cell, and {layout.options.measure} has one for "
-            "each class."
-        )
+    layout.check_single_scores("--ranks")
     if len((scores := Scores.of(layout)).methods) < 2:
         axes = " and ".join(layout.method_axes) or "nothing"
         raise UserError(

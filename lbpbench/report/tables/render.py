@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 from lbpbench.errors import UserError, suggestion
@@ -39,14 +40,13 @@ def render(
     """
     if form not in FORMATS:
         raise UserError(f"'{form}' is not a format. {suggestion(form, FORMATS)}")
-    tables, cell_rows = table_builders(options)
     layouts = _layouts(groups, options.for_print() if form == "latex" else options)
     if form in ("csv", "json"):
-        records: Records = [row for layout in layouts for row in cell_rows(layout)]
+        records: Records = [row for layout in layouts for row in records_of(layout)]
         return as_json(records) if form == "json" else as_csv(records)
     in_latex = partial(latex, width=options.points)
     write: Any = {"text": plain_text, "markdown": markdown, "latex": in_latex}[form]
-    return "\n".join(write(table) for layout in layouts for table in tables(layout))
+    return "\n".join(write(table) for layout in layouts for table in tables_of(layout))
 
 
 def exported(
@@ -73,16 +73,20 @@ def _layouts(groups: Sequence[Sequence[Run]], options: Options) -> list[Layout]:
     return [Layout(runs, options) for runs in groups if any(run.results for run in runs)]
 
 
-def table_builders(
-    options: Options,
-) -> tuple[Callable[[Layout], list[Table]], Callable[[Layout], Records]]:
-    """Return the function that builds these options' tables, and the one for their CSV rows.
+def tables_of(layout: Layout) -> list[Table]:
+    """Return the tables that a layout's options ask for: scores, ranks or paired tests."""
+    return list(_table_module(layout.options, summary).tables(layout))
 
-    The rows of the second function are used for JSON too.
-    """
+
+def records_of(layout: Layout) -> Records:
+    """Return the unrounded rows that stand for a layout's tables in CSV and JSON."""
+    return list(_table_module(layout.options, cells).records(layout))
+
+
+def _table_module(options: Options, default: ModuleType) -> ModuleType:
+    """Return the module for `--ranks` or for `--against`, or `default` if neither is given."""
     if not (options.ranks or options.against):
-        return summary.tables, cells.records
+        return default
     from lbpbench.report.tables import comparison, ranks  # SciPy is slow to import.
 
-    source: Any = ranks if options.ranks else comparison
-    return source.tables, source.records
+    return ranks if options.ranks else comparison
