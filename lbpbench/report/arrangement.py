@@ -60,7 +60,8 @@ class Arrangement:
             raise UserError(f"'{both.pop()}' is in both --rows and --columns.")
         columns = columns or self._usual_columns(rows)
         # Every axis that varies must be shown, unless the shown axes already determine it.
-        for axis in sorted(dict.fromkeys([*self._swept, *self.axes]), key="run".__eq__):
+        # The run comes last, so that it is shown only if nothing else tells the cells apart.
+        for axis in sorted(dict.fromkeys([*self._swept, *self.axes]), key=lambda a: a == "run"):
             shown = rows + columns
             if axis in self.varying and axis not in shown and not self._is_implied(axis, shown):
                 rows.append(axis)
@@ -130,10 +131,9 @@ class Arrangement:
         if axis in self.pinned:  # A note then says which methods have the value.
             return [each for each in shown if each == axis.partition(".")[0]]
         if axis in LEARNER_KINDS and axis not in self._swept and len(self.runs) == 1:
-            is_across = any(
-                map(changes_test_images, shown)
-            )  # A note then names each method's learner.
-            return [each for each in shown if each == "descriptor" and is_across]
+            # A note then names each method's learner.
+            shows_data = any(map(changes_test_images, shown))
+            return [each for each in shown if each == "descriptor" and shows_data]
         return []
 
     def _axis(self, name: str) -> str:

@@ -84,15 +84,15 @@ class Layout:
         columns, each dataset with several levels of degradation also gets its own part, after one
         part for the clean results.
         """
-        kinds = grouped(self.entries, lambda entry: entry.result.task)
-        if len(kinds) > 1:
-            return [part for entries in kinds.values() for part in self.narrowed(entries).parts()]
+        tasks = grouped(self.entries, lambda entry: entry.result.task)
+        if len(tasks) > 1:
+            return [part for entries in tasks.values() for part in self.narrowed(entries).parts()]
         datasets = grouped(self.entries, lambda entry: entry.place(DATASET_AXES)).values()
         degraded = [each for each in datasets if len({entry.level for entry in each}) > 1]
         if self.options.rows or self.options.columns or len(datasets) < 2 or not degraded:
             return [self]
-        alone = [e for each in datasets if each not in degraded for e in each]
-        main = [e for e in self.entries if not e.result.cell.degrade or e in alone]
+        single_level = [e for each in datasets if each not in degraded for e in each]
+        main = [e for e in self.entries if not e.result.cell.degrade or e in single_level]
         return [self.narrowed(entries) for entries in (main, *degraded) if entries]
 
     def axes_of(self, *kinds: str) -> list[str]:
@@ -109,7 +109,7 @@ class Layout:
         return self.describe(entry, self.method_axes) or self.describe(entry, ["descriptor"])
 
     def dataset(self, entry: Entry) -> str:
-        """Return a name for a cell's dataset that is brief but tells it from the other datasets."""
+        """Return a brief name for a cell's dataset, or the full name if that is ambiguous."""
         brief = self._brief(entry)
         if sum(self._brief(other) == brief for other in self._all_datasets) == 1:
             return brief
@@ -122,7 +122,7 @@ class Layout:
         return self.label(name if self.names.has_label(name) else head(name))
 
     def dataset_with_protocol(self, entry: Entry) -> str:
-        """Name a cell's dataset, with the settings that tell its protocol from others there."""
+        """Name a cell's dataset, with the settings that differ between its protocols."""
 
         def settings(each: Entry) -> dict[str, object]:
             swept = (
@@ -149,7 +149,7 @@ class Layout:
 
     @property
     def omitted(self) -> list[PlannedCell]:
-        """The cells that the table would show, but that `paper` had no need to compute."""
+        """The cells that the table would show, but that `paper` did not compute."""
         cells = (cell for run in self.runs for cell in run.manifest.omitted)
         return [cell for cell in cells if is_shown(cell, self.selection, self.options)]
 

@@ -10,8 +10,8 @@ _Method = dict[str, str | None]
 class MethodStyles:
     """Numbers the methods in the order in which they are first drawn, for `series_style`.
 
-    A curve over a parameter shares its number with the first of its points that another figure
-    draws as a method. The curve's other points get numbers of their own.
+    One figure may draw a parameter's sweep as a curve, while another draws each value as a method.
+    The curve shares its number with the first of those methods, and the others get new numbers.
     """
 
     def __init__(self) -> None:

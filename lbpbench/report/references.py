@@ -1,6 +1,6 @@
 """The BibTeX file for the methods, the datasets and the quoted figures that a paper shows.
 
-The built-in references are in `references.bib`, so correcting one renews no feature and no result.
+The built-in references are in `references.bib`, so correcting one causes no recomputation.
 """
 
 import re
@@ -38,8 +38,8 @@ class Reference(NamedTuple):
 def bibliography(layouts: Sequence[Layout]) -> str:
     """Return the BibTeX for lbpbench and for all that these tables show.
 
-    A comment above each entry says what cites it. An entry of the user's takes the place of a
-    built-in entry with the same key. Two different entries of the user's with one key are refused.
+    A comment above each entry says what cites it. A user's entry replaces a built-in entry with
+    the same key. If the user gives two different entries with one key, raise a `UserError`.
     """
     versions = (e.result.cell.versions["lbpbench"] for each in layouts for e in each.entries)
     software = SOFTWARE.format(version=escape(" and ".join(dict.fromkeys(versions))))

@@ -51,25 +51,25 @@ class Scores:
         entries, remarks = layout.clean_entries, []
         if len(entries) < len(layout.entries):
             remarks.append("Only the figures on clean test images count here.")
-        tasks = grouped(entries, lambda entry: (entry.place(layout.dataset_axes), entry.level))
-        task_of = {entry: k for k, members in enumerate(tasks.values()) for entry in members}
+        test_sets = grouped(entries, lambda entry: (entry.place(layout.dataset_axes), entry.level))
+        row_of = {entry: k for k, members in enumerate(test_sets.values()) for entry in members}
         by_method = grouped(entries, lambda entry: entry.place(layout.method_axes)).values()
-        whole = [each for each in by_method if len({task_of[e] for e in each}) == len(tasks)]
-        if lacking := [layout.method(each[0]) for each in by_method if each not in whole]:
+        complete = [each for each in by_method if len({row_of[e] for e in each}) == len(test_sets)]
+        if lacking := [layout.method(each[0]) for each in by_method if each not in complete]:
             remarks.append(
                 f"Left out, for lack of a figure on every dataset: {first_few(lacking, 6)}."
             )
-        figures = np.zeros((len(tasks), len(whole)))
-        for k, entry in ((k, entry) for k, each in enumerate(whole) for entry in each):
-            figures[task_of[entry], k] = layout.metric_of(entry).summary(entry.result)[0]
-        datasets = _datasets([members[0] for members in tasks.values()])
-        if len(distinct := np.unique(datasets)) < len(tasks):
+        figures = np.zeros((len(test_sets), len(complete)))
+        for k, entry in ((k, entry) for k, each in enumerate(complete) for entry in each):
+            figures[row_of[entry], k] = layout.metric_of(entry).summary(entry.result)[0]
+        datasets = _datasets([members[0] for members in test_sets.values()])
+        if len(distinct := np.unique(datasets)) < len(test_sets):
             remarks.append("Figures on the same images are averaged, and count as one dataset.")
         metrics = (layout.metric_of(entry).for_result(entry.result) for entry in entries)
         levels = dict.fromkeys(layout.label(entry.level) for entry in entries)
         return cls(
-            [layout.method(each[0]) for each in whole],
-            whole,
+            [layout.method(each[0]) for each in complete],
+            complete,
             np.array([figures[datasets == dataset].mean(axis=0) for dataset in distinct]),
             list({metric.name: metric for metric in metrics}.values()),
             f"test images degraded by {first_few(levels, 4)}"
@@ -89,12 +89,12 @@ def can_rank(layout: Layout) -> bool:
     return not layout.is_by_class and min(Scores.of(layout).figures.shape) > 1
 
 
-def _datasets(tasks: list[Entry]) -> Array:
+def _datasets(entries: list[Entry]) -> Array:
     """Return, for each entry, the index of the first entry that has mostly the same images.
 
     Results on the same images are not independent evidence, so they must count as one dataset.
     """
-    images = [set(task.result.dataset.digests) for task in tasks]
+    images = [set(entry.result.dataset.digests) for entry in entries]
     pairs = combinations(enumerate(images), 2)
     same = [(i, j) for (i, a), (j, b) in pairs if 2 * len(a & b) > min(len(a), len(b))]
-    return connected_components(len(tasks), same)
+    return connected_components(len(entries), same)

@@ -44,7 +44,7 @@ def suspect_rows(review: LabelReview) -> list[Row]:
 
 
 def exported_suspects(layouts: Sequence[Layout], form: str, review: Reviewer) -> Iterator[str]:
-    """Return the text of every suspect's row as `csv` or `json`, and log what they leave out."""
+    """Return the text of every suspect's row as `csv` or `json`, and log any cautions."""
     names, rows = dict[str, None](), list[Row]()
     for layout in layouts:
         for entry in reviewed_entries(layout):

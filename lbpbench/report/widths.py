@@ -10,10 +10,10 @@ TEXT = 345.0
 """The text width of LaTeX's one-column article, which is the default width of a table."""
 
 COLUMN, PAGE = 229.5, 469.0
-"""The widths of one column and of both in LaTeX's two-column article. Most journals have more."""
+"""The widths of a column and of the text in LaTeX's two-column article. Most journals are wider."""
 
 WIDEST_COLUMN = 270.0
-"""A width of up to this many points, about 9.5 cm, is taken for that of one column."""
+"""A width of up to this many points, about 9.5 cm, counts as the width of one column."""
 
 _UNITS = {
     "pt": 1,

@@ -12,7 +12,8 @@ from lbpbench.results.records import DataRecord
 from lbpbench.results.runs import Result
 
 PROBABILITY_TOLERANCE = 0.005  # The last digits of a probability depend on the CPU.
-DETAIL_TOLERANCES = {"defect_log_odds": 4 * PROBABILITY_TOLERANCE}  # The same, at even odds.
+# Near a probability of one half, the log odds change four times as fast as the probability.
+DETAIL_TOLERANCES = {"defect_log_odds": 4 * PROBABILITY_TOLERANCE}
 _NO_CAUSE = "data, code and libraries are the same: does a method draw numbers with no seed?"
 
 
@@ -128,8 +129,10 @@ def _figures(old: Result, new: Result) -> str:
         again = (new.cell.retrieval or {}).get(name, [])
         if len(values) != len(again) or not np.allclose(values, again, 0, 1e-6):
             return "images are retrieved in another order"
-    for sure, now in zip(old.probabilities, new.probabilities, strict=True):
-        if sure is not None and (now is None or abs(sure - now).max() > PROBABILITY_TOLERANCE):
+    for stored, fresh in zip(old.probabilities, new.probabilities, strict=True):
+        if stored is None:
+            continue
+        if fresh is None or abs(stored - fresh).max() > PROBABILITY_TOLERANCE:
             return "the predictions are the same, but not their probabilities"
     return ""
 

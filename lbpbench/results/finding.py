@@ -53,11 +53,11 @@ def find_runs(names: Sequence[PathLike], root: Path) -> Found:
             raise UserError(f"No results {what}in {root}. `lbpbench run CONFIG` makes them.")
         runs += found
         damage += passed_over + [line for run in found for line in run.damage]
-    return _told_apart(runs), damage
+    return _with_origin_hints(runs), damage
 
 
 def find_run(name: PathLike, root: Path) -> Run:
-    """Return the one run that a name selects. Raise a `UserError` for damage or for several."""
+    """Return the run that a name selects, or raise a `UserError` if it is damaged or ambiguous."""
     runs, damage = find_runs([name], root)
     if damage or len(runs) != 1:
         origins = first_few(run.manifest.origin for run in runs)
@@ -147,8 +147,12 @@ def _is_replaced(run: Run) -> bool:
     """Say whether the run's images have been replaced by others, judging from a small sample."""
     for result in {result.entry.data: result for result in run.results}.values():
         root, data = Path(run.manifest.roots[result.entry.data]), result.dataset
-        few = list(zip(data.files, data.digests, strict=True))[:: len(data.files) // 16 + 1]
-        if _names_path(run) and root.is_dir() and not any(_holds(root, [file]) for file in few):
+        sample = list(zip(data.files, data.digests, strict=True))[:: len(data.files) // 16 + 1]
+        if (
+            _may_give_path(run)
+            and root.is_dir()
+            and not any(_has_files(root, [file]) for file in sample)
+        ):
             return bool(files.image_files(root, warn=False, videos=True))
     return False
 
@@ -161,15 +165,15 @@ def _has_moved(run: Run, config: Path) -> bool:
     if not config.exists() or as_written(config) != run.manifest.config:
         return False
     lists = run.manifest.lists
-    listed = [(_now(Path(file), old, config), digest) for file, digest in lists.items()]
+    listed = [(_present_path(Path(file), old, config), digest) for file, digest in lists.items()]
     if any(file_digest(file) != digest for file, digest in listed):
         return False
-    if not _names_path(run):
+    if not _may_give_path(run):
         return True  # A named dataset is the same wherever its config is.
     for key, data in {r.entry.data: r.dataset for r in run.results}.items():
         root = Path(run.manifest.roots[key])
-        root = _now(root, old, config)
-        if not _holds(root, zip(data.files, data.digests, strict=True)):
+        root = _present_path(root, old, config)
+        if not _has_files(root, zip(data.files, data.digests, strict=True)):
             return False
         videos = any(map(named_like_video, data.files))
         took_all = not (lists or data.notes or data.masks)
@@ -178,28 +182,28 @@ def _has_moved(run: Run, config: Path) -> bool:
     return bool(run.results)
 
 
-def _now(path: Path, old: Path, config: Path) -> Path:
+def _present_path(path: Path, old: Path, config: Path) -> Path:
     """Return a file's new path if it moved together with its config, or else its old path."""
     beside = Path(os.path.normpath(config.parent / os.path.relpath(path, old.parent)))
     return beside if beside.exists() else path
 
 
-def _holds(root: Path, digests: Iterable[tuple[str, str]]) -> bool:
+def _has_files(root: Path, digests: Iterable[tuple[str, str]]) -> bool:
     """Say whether all these files exist under `root` and still have these digests."""
     return all(file_digest(files.locate(root, name)) == digest for name, digest in digests)
 
 
-def _told_apart(runs: list[Run]) -> list[Run]:
+def _with_origin_hints(runs: list[Run]) -> list[Run]:
     """Give runs that share a name an `origin_hint`: the shortest distinct end of their origin."""
     origins: dict[str, set[Path]] = {}
     for run in runs:
         origins.setdefault(run.manifest.name, set()).add(Path(run.manifest.origin))
 
     def named(run: Run) -> Run:
-        own, all_of = Path(run.manifest.origin), origins[run.manifest.name]
-        if len(all_of) == 1:
+        own, same_name = Path(run.manifest.origin), origins[run.manifest.name]
+        if len(same_name) == 1:
             return run
-        others = all_of - {own}
+        others = same_name - {own}
         depths = range(1, len(own.parts))
         distinct = (n for n in depths if all(o.parts[-n:] != own.parts[-n:] for o in others))
         depth = next(distinct, len(own.parts))
@@ -208,6 +212,6 @@ def _told_apart(runs: list[Run]) -> list[Run]:
     return list(map(named, runs))
 
 
-def _names_path(run: Run) -> bool:
+def _may_give_path(run: Run) -> bool:
     """Say whether the run's config or overrides may give a path to the images."""
     return "path" in str([run.manifest.config, run.manifest.overrides]).casefold()

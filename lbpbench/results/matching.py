@@ -1,4 +1,4 @@
-"""Finding the stored run that can stand for a config whose images are not at hand."""
+"""Finding the stored run that matches a config whose images are not available."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -32,14 +32,14 @@ def matching_run(experiment: Experiment, results: Path) -> Run | None:
     configs with the same text may lie beside different images. If runs from several such places
     match, raise a `UserError`.
     """
-    wanted, latest = _recipe(experiment.config, experiment.overrides), dict[str, Path]()
+    wanted, latest = _cell_settings(experiment.config, experiment.overrides), dict[str, Path]()
     for path, manifest in manifests(results / experiment.name):
         is_namesake = (
             manifest.origin != experiment.origin
             and Path(manifest.origin).exists()
             and manifest.folders.get("results") == str(results)
         )
-        if _recipe(manifest.config, manifest.overrides) == wanted and not is_namesake:
+        if _cell_settings(manifest.config, manifest.overrides) == wanted and not is_namesake:
             latest.setdefault(manifest.origin, path)
     if experiment.origin in latest:
         return _presented_as(Run.load(latest[experiment.origin]), experiment)
@@ -49,7 +49,7 @@ def matching_run(experiment: Experiment, results: Path) -> Run | None:
     return next((_presented_as(Run.load(path), experiment) for path in latest.values()), None)
 
 
-def _recipe(config: Any, overrides: Sequence[str]) -> str:
+def _cell_settings(config: Any, overrides: Sequence[str]) -> str:
     """Return a text that is equal for two configs if they have the same cells in the same order."""
     settings = [each for each in map(parse_override, overrides) if each[0] not in PRESENTATION_KEYS]
     return json.dumps([sorted(without_presentation(config).items()), settings], default=str)

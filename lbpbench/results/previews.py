@@ -15,7 +15,7 @@ Preview = dict[str, Any]
 
 
 def preview_step(shape: tuple[int, ...]) -> int:
-    """Return n, if every n-th row and column of an image of this shape make its preview."""
+    """Return the step between the rows, and between the columns, that a preview keeps."""
     return -(-max(shape[:2]) // LONGEST_SIDE)
 
 

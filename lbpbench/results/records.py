@@ -39,9 +39,9 @@ class DataRecord(Record):
     masks: list[str | None] | None = None  # The digest of each image's mask.
     prepare: list[dict[str, Any]] = field(default_factory=list)
     tiles: list[list[int]] | None = None  # Each tile's row and column in its file.
-    annotations: list[list[str] | None] | None = None  # The path and the digest of each one.
+    annotations: list[list[str] | None] | None = None  # Each annotation's path and digest.
     legend: dict[str, Any] | None = None  # The fields of a `Legend`.
-    normal: list[str] | None = None  # In classification, the classes that are no defects.
+    normal: list[str] | None = None  # In classification, the classes of good images.
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> Self:
@@ -95,7 +95,7 @@ class CellRecord(Record):
     neighbourhoods: list[Any]
     choices: list[dict[str, Any]]
     predictions: list[list[Any]]
-    unused: list[str] = field(default_factory=list)  # The traits that the descriptor ignored.
+    unused: list[str] = field(default_factory=list)  # Ignored traits, such as colour.
     painted: list[int] = field(default_factory=list)  # The images with areas that were left out.
     probabilities: list[list[float] | None] = field(default_factory=list)
     details: dict[str, list[Any]] = field(default_factory=dict)  # More fields of `Predictions`.

@@ -28,13 +28,13 @@ class Result:
     Attributes
     ----------
     date : str
-        When the result was computed. In format 1 it is the date of the run.
+        When the result was computed. Results of format 1 give the date of their run instead.
     dataset : DataRecord
         The images, their targets and the splits.
     cell : CellRecord
         The method and its predictions.
     entry : ManifestEntry
-        The result's place in its run.
+        The result's entry in its run's manifest, with its value on each axis.
 
     Examples
     --------
@@ -171,7 +171,7 @@ class Run:
     damage : list of str
         A message for each file that could not be read. Its cells are left out of `results`.
     origin_hint : str
-        Enough of the config's path to tell the run from another of the same name.
+        The end of the config's path, if another run that was loaded has the same name.
 
     Examples
     --------

@@ -27,18 +27,18 @@ class Store:
 
     def has_cell(self, key: str) -> bool:
         """Say whether an intact file holds this cell, and log a warning if the file is damaged."""
-        return key in self.names and _is_sound(self._cell(key), tell=True)
+        return key in self.names and _is_intact(self._cell(key), warn=True)
 
     def put_cell(self, key: str, record: CellRecord) -> None:
         """Store a cell. An intact file of the same key is kept, because earlier runs use it."""
         self.names.setdefault(key, key)
-        if _is_sound(self._cell(key)):
+        if _is_intact(self._cell(key)):
             self.names[key] = f"{key}-{_stamp()}"
         files.write(self._cell(key), record)
 
     def put_data(self, key: str, record: DataRecord) -> None:
         """Store a dataset's record, unless an intact file already holds it."""
-        if not _is_sound(path := self.folder / "data" / f"{key}.json", tell=True):
+        if not _is_intact(path := self.folder / "data" / f"{key}.json", warn=True):
             files.write(path, record)
 
     def put_manifest(self, manifest: Manifest) -> Path:
@@ -55,11 +55,11 @@ def _stamp() -> str:
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{os.urandom(3).hex()}"
 
 
-def _is_sound(path: Path, tell: bool = False) -> bool:
-    """Say whether a file exists and is intact. With `tell`, log a warning if it is damaged."""
+def _is_intact(path: Path, warn: bool = False) -> bool:
+    """Say whether a file exists and is intact. With `warn`, log a warning if it is damaged."""
     try:
         return path.exists() and bool(files.read(path))
     except files.Damaged as damage:
-        if tell:
+        if warn:
             logging.getLogger("lbpbench").warning("%s Computing it again.", damage)
         return False

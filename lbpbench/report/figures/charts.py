@@ -29,9 +29,8 @@ def _best(entries: list[Entry], most: int) -> list[Entry]:
 
 def splits(layout: Layout) -> Iterator[tuple[str, Figure]]:
     """Yield the title of each main metric, with a chart of that metric in every split."""
-    for metric, entries in grouped(
-        layout.entries, lambda e: e.result.task.own_metric(e.result)
-    ).items():
+    by_metric = grouped(layout.entries, lambda entry: entry.result.task.own_metric(entry.result))
+    for metric, entries in by_metric.items():
         yield metric.title, _splits(layout, metric, entries)
 
 

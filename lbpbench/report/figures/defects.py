@@ -24,8 +24,8 @@ def defect_pictures(image: Image, found: DefectMap, name: str, source: str) -> I
     In the heat map, the values 0 to 255 stand for the scores 0 to 2, whatever the image.
     """
     levels = np.empty(found.heat.shape, np.uint8)
-    for own, heat in zip(levels, found.heat, strict=True):  # A large image needs the memory.
-        own[:] = np.rint(127.5 * heat).clip(0, 255)
+    for row, heat in zip(levels, found.heat, strict=True):  # Going row by row saves memory.
+        row[:] = np.rint(127.5 * heat).clip(0, 255)
     picture = PIL.Image.fromarray(levels)
     picture.putpalette(
         np.rint(255 * heat_colours(np.arange(256))[:, :3]).astype(np.uint8).tobytes()

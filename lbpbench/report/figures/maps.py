@@ -87,7 +87,10 @@ def overlay(image: Image, found: Map, name: str) -> bytes:
 
 
 def shades_of(image: Image, step: int, inside: Array) -> Array:
-    """Return every n-th pixel in grey, as (rows, columns, 1). Those inside span 0 to 1."""
+    """Return every `step`-th row and column in grey, with the shape (rows, columns, 1).
+
+    The contrast is stretched, so that the pixels that `inside` selects range from 0 to 1.
+    """
     grey = np.nan_to_num(colour.grey(image.pixels[::step, ::step]).astype(float))
     low, high = np.percentile(grey[inside], [0.5, 99.5]) if inside.any() else (0, 1)
     return np.asarray(((grey - low) / ((high - low) or 1)).clip(0, 1)[:, :, None])

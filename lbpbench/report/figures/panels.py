@@ -16,9 +16,7 @@ from lbpbench.report.widths import POINTS_PER_INCH, WIDEST_COLUMN
 
 MOST_PANELS, MOST_LINES = 12, 14
 WIDTH = 6.5  # In inches. This is about a page's width, so text keeps its size in a paper.
-
-
-NARROW = WIDEST_COLUMN / POINTS_PER_INCH
+NARROW = WIDEST_COLUMN / POINTS_PER_INCH  # A figure up to this wide is for one column.
 
 
 def figure_width(layout: Layout) -> float:
@@ -114,7 +112,7 @@ def legend_columns(names: Sequence[str], width: float) -> int:
 
 
 def _draw(axes: Axes, panel: Panel, methods: list[tuple[str, int]], letters: int) -> None:
-    """Draw the lines of these methods, in a panel that has room for so many letters across."""
+    """Draw the lines of these methods, in a panel that is `letters` characters wide."""
     places = sorted({float(x) for line in panel.lines if line.x is not None for x in line.x})
     for line in (line for line in panel.lines if (line.name, line.style) in methods):
         look: Any = series_style(line.style) | {"linewidth": 1, "markersize": 4}

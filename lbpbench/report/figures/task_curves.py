@@ -18,9 +18,8 @@ def task_curves(layout: Layout) -> Iterator[tuple[Curve, Figure]]:
     curves = {e: curve for e in layout.entries if (curve := e.result.task.curve(e.result))}
     for same_task in grouped(curves, lambda entry: entry.result.task).values():
         example, panels = curves[same_task[0]], []
-        for entries in grouped(
-            same_task, lambda e: (e.place(layout.dataset_axes), e.level)
-        ).values():
+        by_data = grouped(same_task, lambda e: (e.place(layout.dataset_axes), e.level))
+        for entries in by_data.values():
             title = layout.dataset_with_protocol(first := entries[0])
             if first.result.cell.degrade:
                 title += f", {layout.label(first.level)}"

@@ -70,7 +70,7 @@ def report(
     def embed(name: str, figure: Figure | None) -> str | None:
         if figure is not None and form:
             files[f"{len(files) + 1:02}-{name}.{form}"] = figure_bytes(figure, form)
-        return _address("svg+xml", figure_bytes(figure, "svg")) if figure else None
+        return _data_url("svg+xml", figure_bytes(figure, "svg")) if figure else None
 
     with style():
         sections = [_section(runs, options, focus, embed, review) for runs in groups]
@@ -79,11 +79,11 @@ def report(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters["jpeg"] = lambda content: _address("jpeg", content)
+    environment.filters["jpeg"] = lambda content: _data_url("jpeg", content)
     return Report(environment.get_template("page.html").render(sections=sections), files)
 
 
-def _address(kind: str, content: bytes) -> str:
+def _data_url(kind: str, content: bytes) -> str:
     """Return a data URL that embeds an image in the page."""
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
@@ -134,7 +134,7 @@ def _section(
         "ranks": ranks.tables(layout) if has_ranks else [],
         "diagram": embed("ranks", critical_differences(layout)) if has_ranks else None,
         "costs": embed("costs", costs(layout)),
-        "runs": [_recipe(run) for run in runs],
+        "runs": [_reproduction(run) for run in runs],
     }
 
 
@@ -151,7 +151,7 @@ def _suspects(review: LabelReview, root: Path) -> dict[str, Any]:
     }
 
 
-def _recipe(run: Run) -> dict[str, Any]:
+def _reproduction(run: Run) -> dict[str, Any]:
     """Return the command, the config and the versions that are needed to repeat a run."""
     manifest = run.manifest
     overrides = [word for override in manifest.overrides for word in ("--set", override)]

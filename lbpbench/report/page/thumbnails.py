@@ -155,7 +155,7 @@ def small_picture(image: Image, mask: Array | None, side: int = SIDE) -> PIL.Ima
 
 
 def _colours(image: Image, side: int) -> tuple[Array, int]:
-    """Return 8-bit RGB of every n-th row and column, so that at least `side` are left, and n."""
+    """Return the image in 8-bit RGB, subsampled to no less than `side`, and the step used."""
     step = max(max(image.shape) // side, 1)
     pixels = image.pixels[::step, ::step]
     if image.level_of_white == 255:

@@ -41,20 +41,20 @@ def compare(layout: Layout) -> list[Comparison]:
     """Test each cell against the baselines that `--against` names."""
     layout.check_single_scores("--against")
     fixed, baselines = layout.select(layout.options.against, "--against")
-    is_of_levels = any(axis.startswith("degrade") for axis in fixed)
-    fixed += layout.axes_of("degrade") if is_of_levels else []
+    compares_levels = any(axis.startswith("degrade") for axis in fixed)
+    fixed += layout.axes_of("degrade") if compares_levels else []
     others = [axis for axis in layout.axes if axis not in fixed and axis != "run"]
     pairs = []
     for entry in (entry for entry in layout.entries if entry not in baselines):
         paired = [b for b in baselines if _same_splits(b.result, entry.result)]
-        if not is_of_levels:
+        if not compares_levels:
             paired = [baseline for baseline in paired if baseline.level == entry.level]
         if not paired:
             name = layout.describe(entry)
             raise UserError(f"--against: {name} has no baseline on the same images and splits.")
         # An extra cell has no baseline in its own row or column, so it is tested against them all.
         alike = [b for b in paired if b.place(others) == entry.place(others)]
-        alike = alike or [b for b in paired if _agrees_where_it_can(b, entry, others)]
+        alike = alike or [b for b in paired if _agree_on_shared_axes(b, entry, others)]
         pairs += [(entry, baseline) for baseline in alike or paired]
     if not pairs:
         raise UserError("--against: the table has no other cell to compare with the baseline.")
@@ -65,7 +65,7 @@ def compare(layout: Layout) -> list[Comparison]:
     ]
 
 
-def _agrees_where_it_can(baseline: Entry, entry: Entry, axes: list[str]) -> bool:
+def _agree_on_shared_axes(baseline: Entry, entry: Entry, axes: list[str]) -> bool:
     """Say whether two cells agree on those of the axes on which both have a value."""
     shared = [axis for axis in axes if axis in baseline.names and axis in entry.names]
     return baseline.place(shared) == entry.place(shared)
@@ -85,10 +85,8 @@ def _test(result: Result, baseline: Result, metric: Metric) -> tuple[str, Differ
     """Return the name and the outcome of the paired test that suits the splits."""
     ours, theirs, splits = metric.by_split(result), metric.by_split(baseline), result.dataset.splits
     if len(ours) > 1 and result.dataset.is_within_images:
-        name, difference = (
-            "A paired t-test over the images or groups",
-            clustered_t(ours - theirs, result.dataset.tested_groups),
-        )
+        name = "A paired t-test over the images or groups"
+        difference = clustered_t(ours - theirs, result.dataset.tested_groups)
     elif len(ours) > 1:
         ratio = sum(len(s["test"]) for s in splits) / sum(len(s["train"]) for s in splits)
         name, difference = "Nadeau and Bengio's corrected t-test", corrected_t(ours - theirs, ratio)

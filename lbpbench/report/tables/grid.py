@@ -36,9 +36,9 @@ class Grid:
         nowhere, self.remarks = (None,) * len(axes), list[str]()
         columns = [place for place in layout.places(axes) if place != nowhere]
         for row in cells.values():
-            alone = list(row) == [nowhere] and columns
+            has_no_column = list(row) == [nowhere] and columns
             # A method that the column axes do not affect, such as MR8, goes in the first column.
-            if alone and set(axes) <= set(row[nowhere].result.entry.unaffected):
+            if has_no_column and set(axes) <= set(row[nowhere].result.entry.unaffected):
                 name = layout.describe(row[nowhere], layout.row_axes)
                 axis = layout.heading(axes[0])
                 self.remarks.append(f"{name} has one figure, whatever the {axis}.")
@@ -68,13 +68,13 @@ class Grid:
         first rounded to `decimals` places.
         """
         layout, asked = self.layout, self.layout.options.bold
-        is_down = len(self.columns) == 1 or any(map(changes_test_images, layout.column_axes))
+        by_column = len(self.columns) == 1 or any(map(changes_test_images, layout.column_axes))
         ways = {
             "row": [list(filter(None, row)) for row in self.rows.values()],
             "column": self.columns,
         }
         rivals: dict[Hashable, dict[Entry, float]] = {}
-        for number, line in enumerate(ways.get(asked or ("column" if is_down else "row"), [])):
+        for number, line in enumerate(ways.get(asked or ("column" if by_column else "row"), [])):
             for entry in line:
                 # Without --bold, only cells with the same images and splits are compared.
                 protocol = entry.result.entry.whole_names["protocol"]

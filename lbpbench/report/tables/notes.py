@@ -35,7 +35,7 @@ def _dataset(layout: Layout, entry: Entry) -> str:
     return layout.describe(entry, axes)
 
 
-def _trained(layout: Layout, entry: Entry) -> str:
+def _fit_name(layout: Layout, entry: Entry) -> str:
     """Name a cell without its degradation, because the fit is the same at every level."""
     axes = [axis for axis in layout.shown_axes if not axis.startswith("degrade")]
     return layout.describe(entry, axes)
@@ -84,7 +84,7 @@ def _cautions(layout: Layout) -> Iterator[str]:
 
 def _unconverged(layout: Layout) -> Iterator[str]:
     for entry in layout.entries:
-        yield from (f"{_trained(layout, entry)}: {line}" for line in unconverged(entry.result))
+        yield from (f"{_fit_name(layout, entry)}: {line}" for line in unconverged(entry.result))
 
 
 def unconverged(result: Result) -> Iterator[str]:
@@ -104,8 +104,10 @@ def _unused(layout: Layout) -> Iterator[str]:
         "transparency": "Some images have transparent parts, and {} counted those too.",
     }
     for trait, remark in remarks.items():
-        blind = (entry for entry in layout.entries if trait in entry.result.cell.unused)
-        if names := dict.fromkeys(layout.describe(e, layout.axes_of("descriptor")) for e in blind):
+        ignoring = (entry for entry in layout.entries if trait in entry.result.cell.unused)
+        if names := dict.fromkeys(
+            layout.describe(e, layout.axes_of("descriptor")) for e in ignoring
+        ):
             yield remark.format(first_few(names, 6))
 
 
@@ -130,7 +132,7 @@ def _cues(layout: Layout) -> Iterator[str]:
         if shares:
             ranked = sorted(shares, key=shares.__getitem__, reverse=True)
             listed = ", ".join(f"{cue} {shares[cue]:.0%}" for cue in ranked if shares[cue] >= 0.05)
-            which = f" for {_trained(layout, entry)}" if layout.entries[1:] else ""
+            which = f" for {_fit_name(layout, entry)}" if layout.entries[1:] else ""
             remark = f"Cues that decided{which}: {listed}."
             if sum(shares.get(cue, 0) for cue in LIGHTING) > 0.5:
                 task, has_classes = entry.result.task, entry.result.dataset.classes
@@ -196,4 +198,4 @@ def _choices(layout: Layout) -> Iterator[str]:
             values = [choice[key] for choice in choices if key in choice]
             tally = Counter(f"{v:.0e}" if isinstance(v, float) else v for v in values).most_common()
             picks = first_few(f"{value} ({count} of {len(choices)})" for value, count in tally)
-            yield f"{_trained(layout, entry)}: validation on training images chose {key} = {picks}."
+            yield f"{_fit_name(layout, entry)}: validation on training images chose {key} = {picks}."

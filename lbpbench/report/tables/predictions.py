@@ -48,12 +48,15 @@ class RowStream:
         keys, rows = ["file", *task.answer_keys], self._rows(batches)
         if field := task.by_class_field:
             names = {f"share {name}": name for name in self.model.classes}
-            keys, rows = [*keys, *names], (_spread(batch, field, names) for batch in rows)
+            keys, rows = [*keys, *names], (_with_class_keys(batch, field, names) for batch in rows)
             columns += [Column.of(f"{name} %", key, ".2f", 6) for key, name in names.items()]
             columns.append(Column.of("note", "error"))
         elif probabilities:
             names = {f"probability {name}": name for name in self.model.classes}
-            keys, rows = [*keys, *names], (_spread(batch, "probabilities", names) for batch in rows)
+            keys, rows = (
+                [*keys, *names],
+                (_with_class_keys(batch, "probabilities", names) for batch in rows),
+            )
             columns[-1:-1] = [  # The note, whose width varies, stays last.
                 Column(f"p({name})", partial(_probability, key), ["0.000"])
                 for key, name in names.items()
@@ -94,11 +97,11 @@ class RowStream:
 
 
 def _probability(key: str, row: Row) -> str:
-    """Round in the same two steps as the `probability` column, so that the two show one figure."""
+    """Round in the same two steps as the `probability` column, so that both columns agree."""
     return "" if row[key] is None else f"{round(row[key], 4):.3f}"
 
 
-def _spread(rows: list[Row], field: str, names: dict[str, str]) -> list[Row]:
+def _with_class_keys(rows: list[Row], field: str, names: dict[str, str]) -> list[Row]:
     """Give each row a key for each class, from the field that holds a number for each class."""
     return [
         row | {key: (row[field] or {}).get(name) for key, name in names.items()} for row in rows

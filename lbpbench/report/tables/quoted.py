@@ -36,7 +36,7 @@ def quoted_rows(grid: Grid, metric: Metric) -> tuple[list[QuotedRow], list[str]]
     """
     layout, rows, remarks = grid.layout, [], []
     fits = grid.has_data_across and not any(map(changes_test_images, layout.row_axes))
-    wanted = _wanted(layout, metric)
+    wanted = _quoted_scores(layout, metric)
     for (name, source), found in wanted.items():
         label = layout.label(name)
         has_namesake = sum(name == other for other, _ in wanted) > 1
@@ -61,15 +61,17 @@ def quoted_names(layout: Layout) -> list[str]:
     tasks = dict.fromkeys(entry.result.task for entry in layout.entries)
     asked = layout.options.measure
     metrics = (m for t in tasks for m in ([t.metric(asked)] if asked else t.metrics) if m)
-    return list(dict.fromkeys(name for metric in metrics for name, _ in _wanted(layout, metric)))
+    return list(
+        dict.fromkeys(name for metric in metrics for name, _ in _quoted_scores(layout, metric))
+    )
 
 
-def _wanted(layout: Layout, metric: Metric) -> dict[tuple[str, str], dict[Entry, str]]:
+def _quoted_scores(layout: Layout, metric: Metric) -> dict[tuple[str, str], dict[Entry, str]]:
     """Return the quoted score that goes with each cell, by the quoted row's name and source.
 
     If `--only` selects methods, a quoted row is kept only if `--only` names that row too.
     """
-    is_chosen = not all(map(changes_test_images, layout.wanted))
+    selects_methods = not all(map(changes_test_images, layout.wanted))
     chosen = set(map(normalised_name, layout.options.only))
     rows = dict[tuple[str, str], dict[Entry, str]]()
     for run in layout.runs:
@@ -80,7 +82,7 @@ def _wanted(layout: Layout, metric: Metric) -> dict[tuple[str, str], dict[Entry,
             is_named = chosen & {normalised_name(name), normalised_name(layout.label(name))}
             figure = figures.get((result.entry.data, str(result.cell.degrade)), {}).get(name)
             own = result.task.metric(row["measure"])
-            is_meant = own and own.for_result(result).name == metric.for_result(result).name
-            if figure and is_meant and (is_named or not is_chosen):
+            is_same_metric = own and own.for_result(result).name == metric.for_result(result).name
+            if figure and is_same_metric and (is_named or not selects_methods):
                 rows.setdefault((name, row["source"]), {})[entry] = figure
     return rows

@@ -13,13 +13,13 @@ from lbpbench.tasks.presentation import Column, Row
 
 
 def streamed(
-    groups: Iterable[Sequence[Row]], form: str, keys: Sequence[str], columns: Sequence[Column]
+    batches: Iterable[Sequence[Row]], form: str, keys: Sequence[str], columns: Sequence[Column]
 ) -> Iterator[str]:
     """Yield the text of the header, and then the text of each batch of rows as it arrives.
 
     Parameters
     ----------
-    groups : iterable of sequence of Row
+    batches : iterable of sequence of Row
         The batches of rows.
     form : {"text", "markdown", "csv", "json"}
         The output format.
@@ -30,11 +30,11 @@ def streamed(
     """
     if form == "csv":
         yield _csv([keys])
-        yield from (_csv(map(record.get, keys) for record in group) for group in groups)
+        yield from (_csv(map(record.get, keys) for record in batch) for batch in batches)
     elif form == "json":
-        yield from _json([{key: record[key] for key in keys} for record in g] for g in groups)
+        yield from _json([{key: record[key] for key in keys} for record in g] for g in batches)
     else:
-        yield from _for_people(groups, columns, form == "markdown")
+        yield from _text_or_markdown(batches, columns, form == "markdown")
 
 
 def _csv(rows: Iterable[Iterable[Any]]) -> str:
@@ -42,17 +42,17 @@ def _csv(rows: Iterable[Iterable[Any]]) -> str:
     return out.getvalue()
 
 
-def _json(groups: Iterable[Sequence[Row]]) -> Iterator[str]:
+def _json(batches: Iterable[Sequence[Row]]) -> Iterator[str]:
     yield "["
     before = "\n"
-    for group in filter(None, groups):
-        yield before + ",\n".join(textwrap.indent(json.dumps(r, indent=1), " ") for r in group)
+    for batch in filter(None, batches):
+        yield before + ",\n".join(textwrap.indent(json.dumps(r, indent=1), " ") for r in batch)
         before = ",\n"
     yield "\n]\n"
 
 
-def _for_people(
-    groups: Iterable[Sequence[Row]], columns: Sequence[Column], is_markdown: bool
+def _text_or_markdown(
+    batches: Iterable[Sequence[Row]], columns: Sequence[Column], is_markdown: bool
 ) -> Iterator[str]:
     widths = [max(map(width_of, [column.heading, *column.examples])) for column in columns]
 
@@ -62,5 +62,5 @@ def _for_people(
         return (f"| {' | '.join(cells)} |" if is_markdown else "  ".join(cells).rstrip()) + "\n"
 
     yield line(column.heading for column in columns) + line("-" * width for width in widths)
-    for group in groups:
-        yield "".join(line(column.show(record) for column in columns) for record in group)
+    for batch in batches:
+        yield "".join(line(column.show(record) for column in columns) for record in batch)

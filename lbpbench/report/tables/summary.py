@@ -24,7 +24,7 @@ Row = tuple[list[str], list[Figure]]
 def tables(layout: Layout) -> list[Table]:
     """Return a table for each part of the layout and each metric."""
     if layout.is_by_class:
-        return [_as_asked(layout, _class_table(layout, _metrics(layout)[0]))]
+        return [_with_chosen_deviations(layout, _class_table(layout, _metrics(layout)[0]))]
     if layout.options.published and not any(e.result.entry.published for e in layout.entries):
         raise UserError(
             f"--published: {layout.title} has no published figure for any of these cells. "
@@ -38,10 +38,10 @@ def tables(layout: Layout) -> list[Table]:
         if is_narrow and part.entries[0].result.task.shows_metrics_side_by_side:
             each = [_side_by_side(part, metrics, each)]
         made += each
-    return [_as_asked(layout, table) for table in made]
+    return [_with_chosen_deviations(layout, table) for table in made]
 
 
-def _as_asked(layout: Layout, table: Table) -> Table:
+def _with_chosen_deviations(layout: Layout, table: Table) -> Table:
     """Remove the standard deviations from a table if the options leave them out."""
     if layout.options.deviations:
         return table
@@ -112,11 +112,11 @@ def _table(layout: Layout, metric: Metric) -> Table:
     grid = Grid(layout)
     figures = {entry: metric.summary(entry.result) for entry in layout.entries}
     lines, remarks = _lines(grid, metric, figures)
-    further = _further(grid, metric, {entry: mean for entry, (mean, _) in figures.items()})
+    further = _further_columns(grid, metric, {entry: mean for entry, (mean, _) in figures.items()})
     if layout.options.time:
         remarks.append("ms: median time for one image's features on one core, decoding apart.")
-    names_lines, rows = "published" in lines, []
-    stubs = [*map(layout.heading, layout.row_axes), *([""] if names_lines else [])]
+    has_line_names, rows = "published" in lines, []
+    stubs = [*map(layout.heading, layout.row_axes), *([""] if has_line_names else [])]
     for number, (place, cells) in enumerate(grid.rows.items()):
         is_published = any(entry and entry.result.entry.published for entry in cells)
         for line, show in lines.items():
@@ -125,7 +125,7 @@ def _table(layout: Layout, metric: Metric) -> Table:
             stub = [layout.label(name) if line == "ours" else "" for name in place]
             row = [show(entry) if entry else Figure("-") for entry in cells]
             row += [column[number] if line == "ours" else Figure("") for _, column in further]
-            rows.append(([*stub, line] if names_lines else stub, row))
+            rows.append(([*stub, line] if has_line_names else stub, row))
     quoted, sources = quoted_rows(grid, metric)
     for each in quoted:
         mean = None if each.mean is None else figure(each.mean, None, layout.decimals(metric))
@@ -155,18 +155,20 @@ def _lines(
     }
     intervals = {entry: metric.interval(entry.result) for entry in layout.entries}
     if any(intervals.values()) and layout.options.intervals is not False:
-        lines["interval"] = lambda entry: Figure(_span(intervals[entry], decimals))
+        lines["interval"] = lambda entry: Figure(_interval_text(intervals[entry], decimals))
         remarks.append("In brackets: the 95% interval for new images of this kind.")
     if layout.options.published and metric is layout.entries[0].result.task.main_metric:
         lines["published"] = lambda entry: Figure(entry.result.entry.published or "-")
-        lines["difference"] = lambda entry: Figure(_gap(entry, decimals))
+        lines["difference"] = lambda entry: Figure(_difference_text(entry, decimals))
         remarks += [f"Published: {c}" for run in layout.runs if (c := run.manifest.citation)]
     if _is_pooled(layout, [metric]):
         remarks.append(layout.entries[0].result.task.pooling_note)
     return lines, remarks
 
 
-def _further(grid: Grid, metric: Metric, means: dict[Entry, float]) -> list[tuple[str, Column]]:
+def _further_columns(
+    grid: Grid, metric: Metric, means: dict[Entry, float]
+) -> list[tuple[str, Column]]:
     """Return the extra columns that follow the scores: the mean, the length and the time."""
     options, further = grid.layout.options, []
     is_one_metric = len({metric.for_result(entry.result).name for entry in means}) == 1
@@ -183,7 +185,7 @@ def _further(grid: Grid, metric: Metric, means: dict[Entry, float]) -> list[tupl
     return further
 
 
-def _span(interval: tuple[float, float] | None, decimals: int) -> str:
+def _interval_text(interval: tuple[float, float] | None, decimals: int) -> str:
     """Format an interval, rounded outwards to at most the one decimal that can be trusted."""
     if not interval:
         return "-"
@@ -193,7 +195,7 @@ def _span(interval: tuple[float, float] | None, decimals: int) -> str:
     return f"({low / 10**decimals:.{decimals}f} to {high / 10**decimals:.{decimals}f})"
 
 
-def _gap(entry: Entry, decimals: int) -> str:
+def _difference_text(entry: Entry, decimals: int) -> str:
     """Format the difference between a cell's score and the published score."""
     published = entry.result.published_mean
     return "-" if published is None else signed(entry.result.mean - published, decimals)
