@@ -254,7 +254,7 @@ class Layout:
         fixed = [self.names.find(given, option) for given in names]
         if any(axis == QUOTED for axis, _ in fixed):
             raise UserError(
-                f"{option}: a quoted figure is of other splits, so it cannot be tested."
+                f"{option}: a quoted figure comes from other splits, so it cannot be tested."
             )
         entries = [e for e in self.entries if all(e.names.get(a) == name for a, name in fixed)]
         if not entries:

@@ -101,7 +101,7 @@ def _context(old: Result, new: Result) -> Iterator[str]:
     if own := changed.pop("lbpbench", None):
         yield f"code: {own}"
     elif old.cell.code.get("lbpbench") != new.cell.code["lbpbench"]:
-        yield "code: lbpbench's own has changed"
+        yield "code: lbpbench's own code has changed"
     if changed:
         yield f"libraries: {'; '.join(changed.values())}"
 

@@ -216,7 +216,7 @@ class Run:
             try:
                 return kind.of(read(folder / f"{file}.json"))
             except UserError as error:
-                damage.append(f"{error} Run the config again to compute it anew.")
+                damage.append(f"{error} Run the config again to recompute it.")
                 return None
 
         for entry in manifest.cells:

@@ -80,7 +80,7 @@ def galleries(result: Result, root: Path) -> list[dict[str, Any]]:
 def left_out(result: Result, root: Path) -> list[tuple[str, bytes | None]]:
     """Return the names and thumbnails of images in which flat areas were left out.
 
-    At most `MOST_EXAMPLES` such images are chosen, at even intervals. The thumbnails mark the areas.
+    At most `MOST_EXAMPLES` images are chosen, at even intervals. The thumbnails mark the areas.
     """
     painted = result.cell.painted
     chosen = painted[:: -(-len(painted) // MOST_EXAMPLES) or 1]

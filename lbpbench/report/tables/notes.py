@@ -69,8 +69,8 @@ def _unmatched(layout: Layout) -> Iterator[str]:
 def _omitted(layout: Layout) -> Iterator[str]:
     if omitted := layout.omitted:
         yield (
-            f"This table lacks {pluralised(len(omitted), 'cell')} that `lbpbench paper` had no "
-            "need for. `lbpbench run` computes every cell."
+            f"This table lacks {pluralised(len(omitted), 'cell')} that `lbpbench paper` did not "
+            "need. `lbpbench run` computes every cell."
         )
 
 
@@ -198,4 +198,5 @@ def _choices(layout: Layout) -> Iterator[str]:
             values = [choice[key] for choice in choices if key in choice]
             tally = Counter(f"{v:.0e}" if isinstance(v, float) else v for v in values).most_common()
             picks = first_few(f"{value} ({count} of {len(choices)})" for value, count in tally)
-            yield f"{_fit_name(layout, entry)}: validation on training images chose {key} = {picks}."
+            name = _fit_name(layout, entry)
+            yield f"{name}: validation on training images chose {key} = {picks}."

@@ -114,7 +114,7 @@ def _table(layout: Layout, metric: Metric) -> Table:
     lines, remarks = _lines(grid, metric, figures)
     further = _further_columns(grid, metric, {entry: mean for entry, (mean, _) in figures.items()})
     if layout.options.time:
-        remarks.append("ms: median time for one image's features on one core, decoding apart.")
+        remarks.append("ms: median time for one image's features on one core, without decoding.")
     has_line_names, rows = "published" in lines, []
     stubs = [*map(layout.heading, layout.row_axes), *([""] if has_line_names else [])]
     for number, (place, cells) in enumerate(grid.rows.items()):
