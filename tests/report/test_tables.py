@@ -276,6 +276,12 @@ def test_an_export_comes_in_pieces_and_keeps_every_column(photos, cli, monkeypat
     assert len(json.loads("".join(exported(runs, "json", Options(), "splits")))) == 240 + 24
 
 
+def test_a_json_export_has_null_where_a_cell_lacks_a_column(cli):
+    stored = PROJECT / "tests/results/format-2"  # It has classification and retrieval.
+    rows = json.loads(cli("table", stored, "--export=predictions", "--format=json"))
+    assert rows[0]["average_precision"] is None and rows[-1]["average_precision"] > 0
+
+
 def test_no_other_measure_is_set_against_a_published_accuracy(refusal):
     for form in "text", "csv":
         options = "--published", "--measure", "macro-f1", "--format", form

@@ -24,7 +24,7 @@ def streamed(
     form : {"text", "markdown", "csv", "json"}
         The output format.
     keys : sequence of str
-        The fields to write in CSV and JSON.
+        The fields to write in CSV and JSON. A field that a row lacks is empty or null.
     columns : sequence of Column
         The columns to show in text and Markdown.
     """
@@ -32,7 +32,9 @@ def streamed(
         yield _csv([keys])
         yield from (_csv(map(record.get, keys) for record in batch) for batch in batches)
     elif form == "json":
-        yield from _json([{key: record[key] for key in keys} for record in g] for g in batches)
+        yield from _json(
+            [{key: row.get(key) for key in keys} for row in batch] for batch in batches
+        )
     else:
         yield from _text_or_markdown(batches, columns, form == "markdown")
 
