@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pages import markdown_rows
 from scipy import ndimage, stats
 from sklearn import linear_model, metrics, neighbors, svm
 from sklearn.base import clone
@@ -65,6 +66,20 @@ def test_the_metrics_are_scikit_learns_and_scipys_also_with_ties(pairs):
         (ours.spearman, lambda *both: stats.spearmanr(*both).statistic),
     ):
         assert mine(truths, values) == pytest.approx(theirs(truths, values), abs=1e-12)
+
+
+def test_a_published_figure_stands_under_its_metric_when_metrics_share_a_table(cli):
+    write_grains()
+    text = (
+        "task: regression\ndataset: {path: labels.csv}\nprotocol: kfold\nregressor: ridge\n"
+        "grid: {descriptor: [lbp-riu2, lbp]}\npublished: {source: A, figures: {lbp-riu2: 0.9}}"
+    )
+    cli("run", config(text))
+    plain, rows = (
+        markdown_rows(cli("table", "--format=markdown", *more)) for more in ([], ["--published"])
+    )
+    assert [[name, *rest] for name, line, *rest in rows if line == "ours"] == plain[-2:]
+    assert ["", "published", "0.9", "-"] in rows
 
 
 def test_a_table_gives_the_mean_over_splits_of_the_exported_predictions(cli):

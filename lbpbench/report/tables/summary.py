@@ -33,11 +33,11 @@ def tables(layout: Layout) -> list[Table]:
     made: list[Table] = []
     for part in layout.parts():
         metrics = _metrics(part)
-        each = [_table(part, metric) for metric in metrics]
-        is_narrow = len(each) > 1 and len(Grid(part).columns) == 1
+        is_narrow = len(metrics) > 1 and len(Grid(part).columns) == 1
         if is_narrow and part.entries[0].result.task.shows_metrics_side_by_side:
-            each = [_side_by_side(part, metrics, each)]
-        made += each
+            made.append(_side_by_side(part, metrics))
+        else:
+            made += [_table(part, metric, _shows_published(part, metric)) for metric in metrics]
     return [_with_chosen_deviations(layout, table) for table in made]
 
 
@@ -52,8 +52,11 @@ def _with_chosen_deviations(layout: Layout, table: Table) -> Table:
     return replace(table, rows=rows)
 
 
-def _side_by_side(layout: Layout, metrics: list[Metric], each: list[Table]) -> Table:
-    """Merge tables that each have one column of scores into one with a column for each metric."""
+def _side_by_side(layout: Layout, metrics: list[Metric]) -> Table:
+    """Return one table with a column for each metric, for a layout with one column of scores."""
+    # The metrics' tables need the same stub columns, or their rows could not be merged.
+    has_line_names = any(_shows_published(layout, metric) for metric in metrics)
+    each = [_table(layout, metric, has_line_names) for metric in metrics]
     first, merged = each[0], dict[tuple[str, ...], Row]()
     for number, table in enumerate(each):
         for key, (stub, (value, *rest)) in zip(_row_keys(table), table.rows, strict=True):
@@ -108,14 +111,19 @@ def caption(layout: Layout, what: str, metrics: Sequence[Metric]) -> str:
     return "; ".join(filter(None, parts))
 
 
-def _table(layout: Layout, metric: Metric) -> Table:
+def _shows_published(layout: Layout, metric: Metric) -> bool:
+    return layout.options.published and metric is layout.entries[0].result.task.main_metric
+
+
+def _table(layout: Layout, metric: Metric, has_line_names: bool) -> Table:
+    """Return one metric's table. With `has_line_names`, a column says which lines are published."""
     grid = Grid(layout)
     figures = {entry: metric.summary(entry.result) for entry in layout.entries}
     lines, remarks = _lines(grid, metric, figures)
     further = _further_columns(grid, metric, {entry: mean for entry, (mean, _) in figures.items()})
     if layout.options.time:
         remarks.append("ms: median time for one image's features on one core, without decoding.")
-    has_line_names, rows = "published" in lines, []
+    rows = []
     stubs = [*map(layout.heading, layout.row_axes), *([""] if has_line_names else [])]
     for number, (place, cells) in enumerate(grid.rows.items()):
         is_published = any(entry and entry.result.entry.published for entry in cells)
@@ -157,7 +165,7 @@ def _lines(
     if any(intervals.values()) and layout.options.intervals is not False:
         lines["interval"] = lambda entry: Figure(_interval_text(intervals[entry], decimals))
         remarks.append("In brackets: the 95% interval for new images of this kind.")
-    if layout.options.published and metric is layout.entries[0].result.task.main_metric:
+    if _shows_published(layout, metric):
         lines["published"] = lambda entry: Figure(entry.result.entry.published or "-")
         lines["difference"] = lambda entry: Figure(_difference_text(entry, decimals))
         remarks += [f"Published: {c}" for run in layout.runs if (c := run.manifest.citation)]
