@@ -316,7 +316,7 @@ def code_map(image: Any, descriptor: str = "lbp", *, mask: Any = None, **paramet
     first = [
         bins
         for each, bins in _maps(image, descriptor, mask, parameters)
-        if not each.view + each.scale
+        if each.view == 0 and each.scale == 0
     ]
     return _masked(first[0] if len(first) == 1 else np.stack(first))
 

@@ -16,8 +16,8 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from lbpbench.config.cells import TaskOptions
 from lbpbench.config.plugins import refresh_fingerprints
+from lbpbench.config.task_options import TaskOptions
 from lbpbench.core import registry
 from lbpbench.core.arrays import Array
 from lbpbench.core.component import Component, UnknownParameter, build_component
@@ -251,10 +251,8 @@ class FeatureClassifier(_ClassifierMethods, _Adapter):
         training = Examples(_as_features(rows), self._class_numbers(y), np.arange(len(rows)))
         classifier = Classifier.build(self.get_params())
         classifier.check_features(training.features)
-        self.classifier_, self.state_ = (
-            classifier,
-            Workers(1).call(partial(classifier.fit, training)),
-        )
+        self.state_ = Workers(1).call(partial(classifier.fit, training))
+        self.classifier_ = classifier
         return self
 
     def _predictions(self, X: Any) -> Predictions:
@@ -281,12 +279,16 @@ class _PipelineEstimator(BaseEstimator):
     ) -> None:
         refresh_fingerprints(only_if_redefined=True)
         task, images = registry.task(task_name), _images(X, targets)
-        parts = {"descriptor": self.descriptor, task.learner_kind: learner}
-        settings = {kind: _settings_of(kind, part) for kind, part in parts.items()}
-        built = []
-        for (kind, own), partner in zip(settings.items(), reversed(settings.values()), strict=True):
-            built.append(build_component(kind, own or {"name": task.default_for(kind, partner)}))
-        pipeline = Pipeline((), built[0], task.run_learner(built[0], built[1], TaskOptions()))
+        kind = task.learner_kind
+        for_descriptor = _settings_of("descriptor", self.descriptor)
+        for_learner = _settings_of(kind, learner)
+        descriptor = build_component(
+            "descriptor", for_descriptor or {"name": task.default_for("descriptor", for_learner)}
+        )
+        learner = build_component(
+            kind, for_learner or {"name": task.default_for(kind, for_descriptor)}
+        )
+        pipeline = Pipeline((), descriptor, task.run_learner(descriptor, learner, TaskOptions()))
         duplicates = _duplicate_groups(images, labels_of(targets))
         images = replace(
             images, groups=duplicates if groups is None else _joined(duplicates, groups)

@@ -1,5 +1,6 @@
 """The commands that read images: `run`, `extract` and `check`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -53,8 +54,6 @@ def extract(configs: tuple[str, ...], **given: Any) -> None:
 
     If you give no CONFIG, this uses every config in ./configs whose data is on disk.
     """
-    from pathlib import Path
-
     from lbpbench.config.locate import in_folder
     from lbpbench.features import export
     from lbpbench.workflows.extract import dataset_features, fill_cache
@@ -67,7 +66,7 @@ def extract(configs: tuple[str, ...], **given: Any) -> None:
     experiments = [options.experiment(name, given, Output.FEATURES) for name in names]
     with options.workspace(given) as workspace:
         if output:
-            export.writer_for(Path(output))
+            export.writer_for(Path(output))  # Refuse an unknown format before any work.
             export.save(Path(output), *dataset_features(experiments[0], workspace))
         else:
             printing.print_lines(fill_cache(experiments, workspace, skip_missing=not configs))

@@ -3,15 +3,16 @@
 import re
 import sys
 from collections.abc import Callable
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from lbpbench.cli.overwriting import Output, protect
+from lbpbench.core.directories import Directories
 
 if TYPE_CHECKING:
     from lbpbench.config.experiment import Experiment
-    from lbpbench.core.directories import Directories
     from lbpbench.report.entries import Entry
     from lbpbench.report.options import Options
     from lbpbench.report.suspects import Reviewer
@@ -249,10 +250,8 @@ def form(given: CommandOptions) -> str:
     )
 
 
-def directories(given: CommandOptions) -> "Directories":
+def directories(given: CommandOptions) -> Directories:
     """Return the data, cache and results directories that the options select."""
-    from lbpbench.core.directories import Directories
-
     return Directories.resolve(given["data_dir"], given["cache_dir"], given["results_dir"])
 
 
@@ -331,8 +330,6 @@ def reviewer(given: CommandOptions) -> "Reviewer":
 
 def table_options(given: CommandOptions) -> "Options":
     """Validate the options that control a table, and return them as an `Options` object."""
-    from dataclasses import fields
-
     from lbpbench.report.options import Options
 
     for option in "label", "latex":

@@ -2,12 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from lbpbench.cli import options, printing
 from lbpbench.errors import UserError, pluralised
+
+if TYPE_CHECKING:
+    from lbpbench.results.differences import Differences
 
 
 @click.command()
@@ -84,28 +87,16 @@ def verify(
 
     if not all("=" in move for move in moved):
         raise click.BadParameter("write OLD=NEW, as in /data/old=/data/new.", param_hint="--moved")
-    pairs = ([Path(os.path.abspath(os.path.expanduser(p))) for p in m.split("=", 1)] for m in moved)
-    moves = {pair[0]: pair[1] for pair in pairs}
+    moves = {}
+    for move in moved:
+        old, new = (Path(os.path.abspath(os.path.expanduser(p))) for p in move.split("=", 1))
+        moves[old] = new
     options.load_plugins(given)
     runs, problems = find_runs(names, options.directories(given).results)
     for run in (run for run in runs if run.results):
         with options.workspace(given | {"fresh": True}) as workspace:
             found = verify_run(run, given["overrides"], moves, workspace, only)
-        title = run.origin_hint or run.manifest.name
-        for name, differences in found:
-            lines = [f"{'DIFFERS  ' if differences.faults else 'identical'}  {name}"]
-            causes = [*differences.faults, *differences.context] if differences.faults else []
-            printing.print_lines(lines + [f"    {cause}" for cause in causes])
-        if count := sum(bool(differences.faults) for _, differences in found):
-            problems.append(f"{title}: {count:,} of {len(found):,} cells differ.")
-            if held := sum(bool(each.faults and each.have_figures_held) for _, each in found):
-                problems[-1] += f" The figures held in {'all' if held == count else held} of those."
-        else:
-            changes = dict.fromkeys(line for _, each in found for line in each.context)
-            printing.print_lines([f"{title}: {pluralised(len(found), 'cell')}, all identical."])
-            printing.print_lines(
-                [f"The results are identical despite a change in {line}." for line in changes]
-            )
+        problems += _print_differences(run.origin_hint or run.manifest.name, found)
         if unchecked := len(run.results) - len(found) if only else 0:
             printing.print_lines([f"--only left {pluralised(unchecked, 'cell')} unverified."])
         if (config := config_file(run)) and is_edited(run, config):
@@ -117,3 +108,22 @@ def verify(
                 printing.print_lines([line])
     if problems:
         raise UserError("\n".join(problems))
+
+
+def _print_differences(title: str, found: "list[tuple[str, Differences]]") -> list[str]:
+    """Print the verdict on each cell of a run. If any cell differs, return a line that says so."""
+    for name, differences in found:
+        if differences.faults:
+            causes = [f"    {cause}" for cause in (*differences.faults, *differences.context)]
+            printing.print_lines([f"DIFFERS    {name}", *causes])
+        else:
+            printing.print_lines([f"identical  {name}"])
+    if differing := [each for _, each in found if each.faults]:
+        problem = f"{title}: {len(differing):,} of {len(found):,} cells differ."
+        if held := sum(bool(each.have_figures_held) for each in differing):
+            problem += f" The figures held in {'all' if held == len(differing) else held} of those."
+        return [problem]
+    changes = dict.fromkeys(line for _, each in found for line in each.context)
+    printing.print_lines([f"{title}: {pluralised(len(found), 'cell')}, all identical."])
+    printing.print_lines([f"The results are identical despite a change in {c}." for c in changes])
+    return []

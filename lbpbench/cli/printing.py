@@ -3,17 +3,16 @@
 import os
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from lbpbench.cli.options import CommandOptions, form, reviewer, table_options
-from lbpbench.core.files import is_open_stream
-from lbpbench.errors import UserError
+from lbpbench.core.files import atomic_write, is_open_stream
+from lbpbench.errors import UserError, printable
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from lbpbench.report.tables.table import Table
 
 
@@ -51,10 +50,6 @@ def emit(content: str | Iterable[str], kind: str, output: str | None = None) -> 
     output : str, optional
         The file to replace. The default is to write to standard output.
     """
-    from pathlib import Path
-
-    from lbpbench.core.files import atomic_write
-
     parts = [content] if isinstance(content, str) else content
     if output:
         with atomic_write(Path(output)) as file:
@@ -86,8 +81,6 @@ def append(parts: Iterable[str], kind: str, output: str) -> None:
     UserError
         If the file is not empty, and either the format is JSON or the file has other columns.
     """
-    from pathlib import Path
-
     path, remaining = Path(output), (part.encode(errors="backslashreplace") for part in parts)
     header = next(remaining)
     if path.is_file() and path.stat().st_size and not is_open_stream(path):
@@ -99,7 +92,7 @@ def append(parts: Iterable[str], kind: str, output: str) -> None:
             file.write(part)
 
 
-def _continuation(path: "Path", header: bytes, kind: str) -> bytes:
+def _continuation(path: Path, header: bytes, kind: str) -> bytes:
     """Check that rows can be appended to the file, and return the line break that it may lack."""
 
     def headings(table: bytes) -> list[bytes]:
@@ -148,8 +141,6 @@ def print_tables(groups: Any, given: CommandOptions, export: str | None = None) 
 
 def print_lines(lines: list[str]) -> None:
     """Print lines, and escape any character that the console cannot show."""
-    from lbpbench.errors import printable
-
     encoding = console_encoding()
     for line in lines:
         click.echo(printable(line).encode(encoding, "backslashreplace").decode(encoding))

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
 
 from lbpbench.cli import options, printing
 from lbpbench.cli.overwriting import Output, protect
+from lbpbench.core.files import atomic_write
 from lbpbench.errors import UserError
 
 _names = click.argument("names", metavar="[CONFIG or RESULTS]...", nargs=-1)
@@ -90,9 +92,6 @@ def report(names: tuple[str, ...], figures: str | None, **given: Any) -> None:
     RESULTS is a folder of results or the manifest file of one run. If you give no argument, the
     page shows the latest run of every experiment.
     """
-    from pathlib import Path
-
-    from lbpbench.core.files import atomic_write
     from lbpbench.report.page import sections
 
     with _stored(names, given) as groups:

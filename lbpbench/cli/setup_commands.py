@@ -1,6 +1,7 @@
 """The commands that list methods, download data and manage the cache."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 import click
@@ -41,8 +42,6 @@ def fetch(dataset: str, mirror: str | None, archive: tuple[str, ...], **given: A
 
     DATASET is uiuc, curet, kth-tips or kth-tips2-b.
     """
-    from pathlib import Path
-
     from lbpbench.datasets.fetching import fetch
 
     folder = fetch(

@@ -104,7 +104,7 @@ class Builder:
         """Return the swept parameters of a grid point that its descriptor or its learner lacks."""
         lacking = set[str]()
         for kind in METHOD_KINDS:
-            own = {key: value for key, value in point.items() if key.partition(".")[0] == kind}
+            own = _keys_of(kind, point)
             if swept := parameters(kind, own).keys() - {"name", "choose"}:
                 given, _ = self._merged_settings(kind, (self.settings | own).get(kind, {}), own)
                 if "choose" not in given:
@@ -120,7 +120,7 @@ class Builder:
         That protocol is merged into the config's protocol, or replaces it if the names differ.
         """
         dataset = as_mapping((self.settings | point).get("dataset", {}))
-        own = as_mapping(dataset.get("protocol", {})) | parameters("protocol", dataset)
+        own = _written_settings("protocol", dataset)
         if not own or "protocol" in self.forced:
             return point
         if "protocol" in point:
@@ -157,12 +157,11 @@ class Builder:
 
     def _component(self, kind: str, point: Settings) -> tuple[dict[str, Any], Any]:
         """Return the settings that a table shows for one kind, and what they build."""
-        own = {key: value for key, value in point.items() if key.partition(".")[0] == kind}
+        own = _keys_of(kind, point)
         default = self._default(kind, point)
         memo = json.dumps([kind, own, default], default=str)
         if memo not in self.built:
-            build = self._degrade if kind == "degrade" else self._single
-            shown, component = build(kind, own, default)
+            shown, component = self._build(kind, own, default)
             written = as_mapping((self.settings | own).get(kind, {}))
             if (alias := written.get("as")) and (component != () or is_none(written.get("name"))):
                 forced = {k: v for k, v in shown.items() if f"{kind}.{k}".casefold() in self.forced}
@@ -188,8 +187,10 @@ class Builder:
         given = {k: v for k, v in written.items() if k.casefold() not in dotted} | dotted
         return given, shared.keys() - parameters(kind, own).keys()
 
-    def _single(self, kind: str, own: Settings, default: str) -> tuple[Settings, Any]:
-        """Return the shown settings and the built value of any kind other than `degrade`."""
+    def _build(self, kind: str, own: Settings, default: str) -> tuple[Settings, Any]:
+        """Build one kind of component, and return its shown settings and the built value."""
+        if kind == "degrade":
+            return self._degrade(own)
         given, optional = self._merged_settings(kind, (self.settings | own).get(kind, {}), own)
         if kind == "dataset":
             given = {k: v for k, v in given.items() if k.partition(".")[0] != "protocol"}
@@ -198,19 +199,19 @@ class Builder:
             return (used := self._protocol(given, optional)), used
         return self._methods(kind, given, optional, default)
 
-    def _degrade(self, kind: str, own: Settings, _: str) -> tuple[Settings, tuple[Step, ...]]:
+    def _degrade(self, own: Settings) -> tuple[Settings, tuple[Step, ...]]:
         """Return the shown settings and the steps of a degradation, which is one step or a list.
 
         A dotted parameter with the value `none` removes its step.
         """
-        value = (self.settings | own).get(kind)
-        levels = parameters(kind, self.settings | own)
+        value = (self.settings | own).get("degrade")
+        levels = parameters("degrade", self.settings | own)
         if value is None and levels:
             raise UserError(f"degrade.{next(iter(levels))}: needs a step, as in degrade: noise.")
         listed = [as_mapping(each) for each in (value if isinstance(value, list) else [value])]
         listed = [each for each in listed if not is_none(each.get("name", ""))]
         shown, steps = [], []
-        with error_context(kind):
+        with error_context("degrade"):
             for written, given in zip(listed, self._with_levels(listed, levels, own), strict=True):
                 if not any(is_none(given.get(key, "")) for key in levels.keys() - {"seed"}):
                     steps.append(Step.build(given))
@@ -219,12 +220,9 @@ class Builder:
             raise UserError("degrade: tiles belongs under prepare.")
         if not steps:
             return {"name": "none"}, ()
-        whole = (
-            shown[0]
-            if len(listed) == 1
-            else {"name": " + ".join(map(display_text, shown))} | levels
-        )
-        return whole, tuple(steps)
+        if len(listed) == 1:
+            return shown[0], tuple(steps)
+        return {"name": " + ".join(map(display_text, shown))} | levels, tuple(steps)
 
     def _with_levels(
         self, listed: list[Settings], levels: Settings, own: Settings
@@ -255,9 +253,7 @@ class Builder:
         settings = self.settings | point
         for key in settings:
             self._check_learner_kind(key)
-        name = (as_mapping(settings.get("protocol", {})) | parameters("protocol", settings)).get(
-            "name"
-        )
+        name = _written_settings("protocol", settings).get("name")
         own = name is not None and registry.find("protocol", name).load().task
         if not own:
             return self.task
@@ -280,8 +276,7 @@ class Builder:
         if kind not in METHOD_KINDS:
             return ""
         other = self.task.learner_kind if kind == "descriptor" else "descriptor"
-        settings = self.settings | point
-        partner = as_mapping(settings.get(other, {})) | parameters(other, settings)
+        partner = _written_settings(other, self.settings | point)
         return self._task(point).default_for(kind, partner)
 
     def _dataset(
@@ -321,11 +316,8 @@ class Builder:
         options, unused = [], set(optional)
         for settings, picks in candidates(kind, given):
             used = self._applicable_settings(kind, settings, optional)
-            anchored = (
-                registry.find(kind, used.get("name"))
-                .load()
-                .resolve_paths(used, self._base_folder(kind))
-            )
+            component_class = registry.find(kind, used.get("name")).load()
+            anchored = component_class.resolve_paths(used, self._base_folder(kind))
             options.append((build_component(kind, anchored), picks))
             unused -= used.keys()
         spelt = {key.casefold(): key for key in options[0][0].parameters()}
@@ -343,3 +335,13 @@ class Builder:
         self.lacking |= {f"{kind}.{key}": (kind, used | {key: given[key]}) for key in lacking}
         self.accepted.update(f"{kind}.{key}" for key in optional & used.keys())
         return used
+
+
+def _keys_of(kind: str, settings: Settings) -> Settings:
+    """Return the entry for one kind of component, and that kind's dotted parameters."""
+    return {key: value for key, value in settings.items() if key.partition(".")[0] == kind}
+
+
+def _written_settings(kind: str, settings: Settings) -> Settings:
+    """Return a component's entry as a dict, with its dotted parameters applied."""
+    return as_mapping(settings.get(kind, {})) | parameters(kind, settings)

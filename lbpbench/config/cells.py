@@ -1,8 +1,9 @@
 """One cell of a grid: its components, and the names that a table gives them."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from lbpbench.config.task_options import TaskOptions as TaskOptions
 from lbpbench.core.component import Component
 from lbpbench.core.dataset import Dataset
 from lbpbench.datasets.base import Source
@@ -33,25 +34,6 @@ class Method:
     descriptor: Descriptor
     learner: ConfiguredLearner
     picks: dict[str, str]
-
-
-class TaskOptions(NamedTuple):
-    """The keys of a config that only some tasks have. Each is None unless it was given.
-
-    Attributes
-    ----------
-    reject : float or None
-        The target false-rejection rate, in percent. If it is given, `run` also tests the rejection
-        of unknown images.
-    window : int or None
-        In segmentation, the side in pixels of the only window to use.
-    recall : float or None
-        In classification, the percentage of the defective images that must not be called normal.
-    """
-
-    reject: float | None = None
-    window: int | None = None
-    recall: float | None = None
 
 
 @dataclass(frozen=True)

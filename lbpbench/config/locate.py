@@ -39,10 +39,11 @@ def locate(given: PathLike) -> Path:
     path = Path(given).expanduser()
     if path.exists():
         return path.parent.resolve() / path.name if path.name not in ("", "..") else path.resolve()
-    if str(given).casefold() in shipped():
-        return shipped()[str(given).casefold()]
+    configs = shipped()
+    if config := configs.get(str(given).casefold()):
+        return config
     raise UserError(
-        f"{given} is not a file, a folder or a shipped config. {suggestion(path.stem, shipped())}"
+        f"{given} is not a file, a folder or a shipped config. {suggestion(path.stem, configs)}"
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from lbpbench.config.task_options import TaskOptions
 from lbpbench.core.registry import DATA_KINDS, METHOD_KINDS
 from lbpbench.errors import UserError, suggestion
 
@@ -20,9 +21,7 @@ KEYS = (
     "task",
     *AXES,
     "prepare",
-    "reject",
-    "recall",
-    "window",
+    *TaskOptions._fields,
     "grid",
     "extra",
     "exclude",

@@ -1,18 +1,38 @@
 """Reading the keys of a config that only some tasks have."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from lbpbench.config.cells import TaskOptions
-from lbpbench.config.settings import Settings
 from lbpbench.errors import UserError
 
 SMALLEST_WINDOW, LARGEST_WINDOW = 6, 200
 
 
-def task_options(settings: Settings) -> TaskOptions:
-    """Return those of the options that a config gives."""
-    readers = {"reject": _percentage, "recall": _percentage, "window": _window}
-    given: Any = {key: read(key, settings[key]) for key, read in readers.items() if key in settings}
+class TaskOptions(NamedTuple):
+    """The keys of a config that only some tasks have. Each is None unless it was given.
+
+    Attributes
+    ----------
+    reject : float or None
+        The target false-rejection rate, in percent. If it is given, `run` also tests the rejection
+        of unknown images.
+    window : int or None
+        In segmentation, the side in pixels of the only window to use.
+    recall : float or None
+        In classification, the percentage of the defective images that must not be called normal.
+    """
+
+    reject: float | None = None
+    window: int | None = None
+    recall: float | None = None
+
+
+def task_options(settings: dict[str, Any]) -> TaskOptions:
+    """Read the task options from a config's top-level settings."""
+    given: dict[str, Any] = {}
+    for key in TaskOptions._fields:
+        if key in settings:
+            read = _window if key == "window" else _percentage
+            given[key] = read(key, settings[key])
     return TaskOptions(**given)
 
 

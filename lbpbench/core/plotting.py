@@ -63,10 +63,8 @@ def percent_bars(
     figures: Mapping[str, tuple[float, float | None]], label: str, colours: Any
 ) -> Figure:
     """Draw a horizontal bar for each mean, with its standard deviation."""
-    means, deviations = (
-        [mean for mean, _ in figures.values()],
-        [d or 0 for _, d in figures.values()],
-    )
+    means = [mean for mean, _ in figures.values()]
+    deviations = [deviation or 0 for _, deviation in figures.values()]
     axes = (figure := Figure((5, 0.9 + 0.3 * len(figures)))).subplots()
     axes.barh(list(figures), means, xerr=deviations, color=colours, ec="#555555")
     for row, mean in enumerate(means):

@@ -94,9 +94,8 @@ class DatasetLoader:
             protocol = cell.protocol_for(listed)
             compatibility.check_methods(cell, protocol)
             if (key := (cell.source, cell.task, protocol)) not in self._split:
-                splits = compatibility.checked_splits(
-                    cell, protocol, listed
-                )  # Refuse before any work.
+                # Splitting first reports a mistake before the slow search for duplicates.
+                splits = compatibility.checked_splits(cell, protocol, listed)
                 sharing = (c for c in experiment.cells if describe and c.source == cell.source)
                 dataset = self.dataset(cell, [m.descriptor for c in sharing for m in c.methods])
                 if dataset.copies or dataset.surfaces:

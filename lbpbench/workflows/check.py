@@ -55,23 +55,17 @@ def check_experiment(experiment: Experiment, workspace: Workspace) -> tuple[list
                 data = loader.split(experiment, cell, describe=False)
             except UserError as error:
                 problems.append(str(error))
-            else:
-                if degrade := cell.degrade_under(data.protocol):
-                    level = cell.names(whole=True)["degrade"]
-                    levels.setdefault((data, level), (degrade, []))[1].extend(
-                        m.descriptor for m in cell.methods
-                    )
-                if data in described:
-                    continue
+                continue
+            if degrade := cell.degrade_under(data.protocol):
+                level = cell.names(whole=True)["degrade"]
+                _, descriptors = levels.setdefault((data, level), (degrade, []))
+                descriptors += [method.descriptor for method in cell.methods]
+            if data not in described:
                 described.add(data)
-                name = cell.names(data.protocol, whole=True)["protocol"]
-                first = data.splits[0]
-                sizes = f"{len(first.train):,} train, {len(first.test):,} test"
-                if data.protocol.is_within_images:
-                    sizes = f"{len(data.splits):,} images"
-                lines.append(f"Protocol: {name}; {sizes}")
-                lines += data.cautions + data.advice
-        for (data, level), (steps, descriptors) in levels.items() if not bad else ():
+                lines += _describe_splits(cell, data)
+        if bad:
+            continue
+        for (data, level), (steps, descriptors) in levels.items():
             samples = degraded_samples(data.tested, steps)
             if found_bad := _inspect(cells[0], samples, descriptors, workspace).problems:
                 problems.append(f"degrade {level}: {BadImages(found_bad)}")
@@ -84,6 +78,15 @@ def _inspect(
     if cell.task.reads_windows:
         return inspect_annotated(samples, descriptors, workspace.local)
     return inspect_and_cache(samples, descriptors, workspace.cache, workspace.workers)
+
+
+def _describe_splits(cell: Cell, data: SplitDataset) -> list[str]:
+    """Return lines about a protocol, the sizes of its first split, and any cautions."""
+    name, first = cell.names(data.protocol, whole=True)["protocol"], data.splits[0]
+    sizes = f"{len(first.train):,} train, {len(first.test):,} test"
+    if data.protocol.is_within_images:
+        sizes = f"{len(data.splits):,} images"
+    return [f"Protocol: {name}; {sizes}", *data.cautions, *data.advice]
 
 
 def _describe(cell: Cell, dataset: Dataset, shapes: Counter[tuple[int, int]]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lbpbench.config.cells import TaskOptions
+from lbpbench.config.task_options import TaskOptions
 from lbpbench.core.directories import PathLike
 from lbpbench.core.files import is_model
 from lbpbench.core.predictions import NOTE
@@ -60,8 +60,7 @@ def obtain_model(
     Model
         The model, ready to predict.
     """
-    if _names_a_model(source):
-        assert not isinstance(source, Mapping)
+    if not isinstance(source, Mapping) and _names_a_model(source):
         model = load_model(source, workspace.may_download)
         for override in overrides:
             model = replace(model, masking=_overridden(model.masking, override))
@@ -146,10 +145,8 @@ def map_images(
             yield write_map(image.name, shown, found, folder)
 
 
-def _names_a_model(source: PathLike | Mapping[str, Any]) -> bool:
+def _names_a_model(source: PathLike) -> bool:
     """Say whether the source is a model file, or a missing file whose name ends in `.model`."""
-    if isinstance(source, Mapping):
-        return False
     path = Path(source).expanduser()
     return is_model(path) or (path.suffix.lower() == ".model" and not path.exists())
 

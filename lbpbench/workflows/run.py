@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from lbpbench.config.cells import Cell, TaskOptions
+from lbpbench.config.cells import Cell
 from lbpbench.config.experiment import Experiment
+from lbpbench.config.task_options import TaskOptions
 from lbpbench.core.code_digests import module_digest
 from lbpbench.core.dataset import Dataset, Split
 from lbpbench.core.hashing import digest
@@ -126,7 +127,9 @@ def run_experiment(
     if reused := [result for result in run.results if result.entry.reused]:
         logging.getLogger("lbpbench").info(
             "Reused %s of %s cells, computed %s. --fresh computes them again.",
-            *(f"{len(reused):,}", f"{len(cells):,}", date_range(result.date for result in reused)),
+            f"{len(reused):,}",
+            f"{len(cells):,}",
+            date_range(result.date for result in reused),
         )
     return run
 

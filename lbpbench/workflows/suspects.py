@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from lbpbench.config.cells import Cell, TaskOptions
+from lbpbench.config.cells import Cell
+from lbpbench.config.task_options import TaskOptions
 from lbpbench.core.arrays import Array
 from lbpbench.core.dataset import Dataset
 from lbpbench.core.directories import Directories
-from lbpbench.core.progress import progress
 from lbpbench.errors import UserError, pluralised
 from lbpbench.report.entries import Entry
 from lbpbench.results.records import DataRecord
 from lbpbench.runner.cell_features import extract_cells
+from lbpbench.runner.folds import evaluate_folds
 from lbpbench.runner.loading import DatasetLoader
 from lbpbench.runner.recording import method_specs, plugin_digests
 from lbpbench.runner.split_dataset import SplitDataset
@@ -21,7 +22,6 @@ from lbpbench.runner.workspace import Workspace
 from lbpbench.splits.protocols import Protocol
 from lbpbench.splits.validation import covering_folds
 from lbpbench.tasks.classification.suspects import USE_FOLDS, Answers, LabelReview
-from lbpbench.tasks.evaluation import Evaluation
 from lbpbench.workflows.verify import stored_experiment
 
 
@@ -72,13 +72,8 @@ def _held_out_answers(entry: Entry, images: Array, workspace: Workspace) -> tupl
     )
     data = SplitDataset(cell.task, dataset, Protocol.build("kfold"), folds)
     extract_cells([(cell, data)], workspace)
-    test, found = Evaluation(cell, workspace.cache, dataset).test, {}
-    uses = [method.learner for method in cell.methods]
-    with progress("Checking labels", len(folds), "fold") as advance:
-        for k, [[outcome]] in workspace.local.map(test, [([fold],) for fold in folds], uses):
-            found[k] = outcome.predictions
-            advance(1)
-    return tuple((fold.test, found[k]) for k, fold in enumerate(folds))
+    outcomes = evaluate_folds(cell, dataset, folds, workspace, "Checking labels")
+    return tuple((fold.test, each.predictions) for fold, each in zip(folds, outcomes, strict=True))
 
 
 def _is_unchanged(dataset: Dataset, stored: DataRecord) -> bool:

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from lbpbench.config.cells import Cell, TaskOptions
+from lbpbench.config.cells import Cell
 from lbpbench.config.experiment import Experiment
+from lbpbench.config.task_options import TaskOptions
 from lbpbench.core.dataset import Dataset, LabelUse, Split
 from lbpbench.core.predictions import KEPT_SUSPECTS, SUSPECTS, UNCONVERGED, Predictions
-from lbpbench.core.progress import progress
 from lbpbench.descriptors.capabilities import precomputed_leaves
 from lbpbench.errors import UserError, error_context, first_few
 from lbpbench.features.extraction import extract
@@ -29,6 +29,7 @@ from lbpbench.pipeline.maps import DEFAULT_TILE, can_tell_classes, tile_examples
 from lbpbench.pipeline.masking import Masking
 from lbpbench.pipeline.model import Model, Training
 from lbpbench.pipeline.saving import check_saving, save_model
+from lbpbench.runner.folds import evaluate_folds
 from lbpbench.runner.loading import DatasetLoader
 from lbpbench.runner.recording import now, software_versions
 from lbpbench.runner.split_dataset import SplitDataset
@@ -144,29 +145,27 @@ def _fit_model(cell: Cell, dataset: Dataset, workspace: Workspace, tile: int) ->
         for_tiles = replace(pipeline, learner=learner)
         if fit_tiles := _tile_fit(for_tiles, evaluation.images, tile, workspace):
             fits.append(fit_tiles)
-    fitted = {}
-    with progress("Training", len(fits), method.learner.kind) as advance:
-        for k, done in workspace.local.map(operator.call, [(fit,) for fit in fits], uses):
-            fitted[k] = done
-            advance(1)
-    if UNCONVERGED in fitted[0].choices:
+    fitted, *fitted_to_tiles = workspace.map_with_progress(
+        operator.call, [(fit,) for fit in fits], uses, "Training", method.learner.kind
+    )
+    if UNCONVERGED in fitted.choices:
         name, kind = method.learner.name, method.learner.kind
         log.warning("%s did not converge, and was stopped. Lower %s.C.", name, kind)
-    for line in pipeline.learner.shortfalls(fitted[0].learner_state, method.descriptor.name):
+    for line in pipeline.learner.shortfalls(fitted.learner_state, method.descriptor.name):
         log.warning("%s", line)
     outcomes = {
         SUSPECTS: "were left out",
         KEPT_SUSPECTS: "could not be left out. The model may miss defects until you remove them",
     }
     for key, outcome in outcomes.items():
-        if suspects := fitted[0].choices.get(key):
+        if suspects := fitted.choices.get(key):
             names = first_few((s.name for s in dataset.take(everything.train[suspects])), 10)
             log.warning("These training images seem defective, and %s: %s", outcome, names)
     model = Model(
         task=cell.task,
         classes=list(dataset.legend.names) if dataset.legend else dataset.classes,
         legend=dataset.legend,
-        fitted=fitted[0],
+        fitted=fitted,
         masking=Masking.of_training(cell.source.mask, dataset.samples),
         training=Training(
             dataset.name,
@@ -176,7 +175,7 @@ def _fit_model(cell: Cell, dataset: Dataset, workspace: Workspace, tile: int) ->
             fingerprint=dataset.fingerprint,
         ),
     )
-    return _with_tiles(model, fitted[1], tile) if 1 in fitted else model
+    return _with_tiles(model, fitted_to_tiles[0], tile) if fitted_to_tiles else model
 
 
 def _tile_fit(
@@ -194,7 +193,9 @@ def _tile_fit(
     if not tiles or len(lacking):
         log.warning(
             "%s can describe no %d-pixel tile of %s, so this model cannot map. Try another --tile.",
-            *(descriptor.name, side, first_few(dataset.classes[k] for k in lacking)),
+            descriptor.name,
+            side,
+            first_few(dataset.classes[k] for k in lacking),
         )
         return None
     if tiles.features.length != images.features(descriptor, state, pipeline.learner).length:
@@ -222,20 +223,14 @@ def _cross_validate(cell: Cell, dataset: Dataset, workspace: Workspace) -> dict[
     labels = dataset.labels
     folds = first_folds(inner_splits(labels, dataset.groups), labels, cell.task.held_out_images)
     folds = [replace(f, train=cell.task.trainable(dataset, f.train)) for f in folds]
-    if not all(len(np.unique(dataset.groups[f.train])) >= cell.task.fewest_groups for f in folds):
-        folds = []
-    if not folds:
+    group_counts = [len(np.unique(dataset.groups[fold.train])) for fold in folds]
+    if not folds or min(group_counts) < cell.task.fewest_groups:
         return {"notes": list(dataset.notes)}
     if not cell.task.reads_windows:
         needs = [(m.descriptor, dataset.take(fold.train)) for m in cell.methods for fold in folds]
         extract(needs, dataset.samples, workspace.cache, workspace.workers)
-    test = partial(Evaluation(cell, workspace.cache, dataset).test, wrap=False)
-    uses, outcomes = [method.learner for method in cell.methods], {}
     try:
-        with progress("Validating", len(folds), "fold") as advance:
-            for k, [[outcome]] in workspace.local.map(test, [([fold],) for fold in folds], uses):
-                outcomes[k] = outcome
-                advance(1)
+        outcomes = evaluate_folds(cell, dataset, folds, workspace, "Validating", wrap=False)
     except TooFewToHoldOut:
         note = "The model is not validated, since a fold leaves too few images to set a threshold."
         return {"notes": [*dataset.notes, note]}
@@ -243,9 +238,9 @@ def _cross_validate(cell: Cell, dataset: Dataset, workspace: Workspace) -> dict[
     for line in data.advice:
         log.warning("%s", line)
     notes = [*dataset.notes, *data.cautions]
-    if any(UNCONVERGED in outcome.choices for outcome in outcomes.values()):
+    if any(UNCONVERGED in outcome.choices for outcome in outcomes):
         metric, kind = cell.task.main_metric.phrase, cell.task.learner_kind
         notes.append(f"The {metric} is of fits that did not converge. Lower {kind}.C.")
-    found = Predictions.concatenate([outcomes[k].predictions for k in range(len(folds))])
+    found = Predictions.concatenate([outcome.predictions for outcome in outcomes])
     figures = cell.task.assess(data.record, np.concatenate([fold.test for fold in folds]), found)
     return figures | {"notes": notes + figures["notes"]}
