@@ -133,7 +133,7 @@ def train(
     own = [] if recall is None else [f"recall={recall}"]
     experiment, path = load(config, [*own, *_as_list(overrides)]), Path(output).expanduser()
     if os.path.isfile(path) and path.stat().st_size and not is_model(path):
-        raise UserError(f"{output} is no model, and would be lost. Name another file.")
+        raise UserError(f"{output} is not a model, and would be lost. Name another file.")
     with Workspace(Directories.resolve(data_dir, cache_dir), jobs) as workspace:
         return train_and_save(experiment, workspace, path, tile)
 
@@ -153,9 +153,9 @@ def predict(
     Parameters
     ----------
     config : str, path or dict
-        A model's file, or a config that is trained for the occasion.
+        A model file, or a config. A config is trained first, and its model is not saved.
     images : array, Pillow image, path, or a list of these
-        The images. A folder stands for the photos in it.
+        The images. A folder stands for all the images in it.
     reject : float, optional
         A classifier's target false-rejection rate, in percent. The default is 2, and 0 gives every
         image a label.
@@ -247,7 +247,7 @@ def table(*runs: Run, format: str = "text", **options: Any) -> str:
 
 
 def _as_list(given: Any) -> Any:
-    """Put a single string or path in a list, so that it is not taken for its letters."""
+    """Put a single string or path in a list, so that it is not read as a list of characters."""
     return [given] if isinstance(given, str | Path) else given
 
 
@@ -370,6 +370,7 @@ def _masked(bins: Array) -> Array:
 
 
 def _fixed_descriptor(name: str, parameters: dict[str, Any]) -> Descriptor:
+    """Build a descriptor from its name and parameters, and refuse one that learns."""
     if not isinstance(name, str):
         raise UserError(
             f"The descriptor must be given by its name, not as {name!r:.60}. Name your own with "
@@ -378,14 +379,15 @@ def _fixed_descriptor(name: str, parameters: dict[str, Any]) -> Descriptor:
     if plugins := registry.plugin_versions():
         refresh_fingerprints(only_if_redefined=True)
         plugins = registry.plugin_versions()
-    settings = json.dumps({"name": name} | parameters, default=_listed)
+    settings = json.dumps({"name": name} | parameters, default=_json_value)
     descriptor = _built(settings, plugins)
     if descriptor.learns:
         raise UserError(f"{name} learns from training images: fit a DescriptorTransformer.")
     return descriptor
 
 
-def _listed(value: Any) -> Any:
+def _json_value(value: Any) -> Any:
+    """Convert a parameter that JSON cannot hold, such as a path or an array."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Component):
@@ -397,7 +399,10 @@ def _listed(value: Any) -> Any:
 
 @lru_cache(maxsize=64)
 def _built(settings: str, plugins: tuple[Any, ...]) -> Descriptor:
-    """Build a descriptor once, because that takes about as long as describing an image."""
+    """Build a descriptor once, because that takes about as long as describing an image.
+
+    `plugins` is only part of the cache's key, so that an edited plugin is built again.
+    """
     descriptor = Descriptor.build(json.loads(settings))
     descriptor.warm_up()
     return descriptor

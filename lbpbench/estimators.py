@@ -37,7 +37,11 @@ from lbpbench.tasks.regression.targets import LARGEST
 
 
 class _Adapter(BaseEstimator):
-    """Holds a name and parameters as given, since `clone` would reset those of a pydantic model."""
+    """An estimator that wraps one component.
+
+    It keeps the name and the parameters as they were given, because scikit-learn's `clone` would
+    reset those of a pydantic model.
+    """
 
     name: str
     _base: ClassVar[type[Component]]
@@ -62,8 +66,9 @@ class _Adapter(BaseEstimator):
 class DescriptorTransformer(TransformerMixin, _Adapter):
     """Turn images into rows of features.
 
-    An image's views are averaged, and directional vectors follow the histograms as plain columns.
-    `TextureClassifier` keeps both apart, as ``lbpbench run`` does.
+    This is a scikit-learn transformer. It averages an image's views, such as pyramid levels, and
+    appends any directional vectors to the histograms as plain columns. To keep views and vectors
+    separate, as ``lbpbench run`` does, use `TextureClassifier`.
 
     Parameters
     ----------
@@ -186,7 +191,7 @@ class _ClassifierMethods(ClassifierMixin):
         Returns
         -------
         ndarray of shape (inputs, classes), or (inputs,) for two classes
-            The scores. For two classes, the second class's score less the first's.
+            The scores. For two classes, this is the second score minus the first.
         """
         scores = self._predictions(X).scores
         assert scores is not None
@@ -264,7 +269,7 @@ class FeatureClassifier(_ClassifierMethods, _Adapter):
         tags = super().__sklearn_tags__()
         classifier = Classifier.build(self.get_params())
         tags.input_tags.positive_only = classifier.needs_histograms
-        # Only these two are meant for the few dimensions in which scikit-learn's checks score.
+        # scikit-learn's checks use data with few dimensions, which suits only these two.
         tags.classifier_tags.poor_score = classifier.name not in ("svm", "lda")
         return tags
 
@@ -291,7 +296,7 @@ class _PipelineEstimator(BaseEstimator):
         pipeline = Pipeline((), descriptor, task.run_learner(descriptor, learner, TaskOptions()))
         duplicates = _duplicate_groups(images, labels_of(targets))
         images = replace(
-            images, groups=duplicates if groups is None else _joined(duplicates, groups)
+            images, groups=duplicates if groups is None else _merged_groups(duplicates, groups)
         )
         self.pipeline_ = Workers(1).call(partial(pipeline.fit, images))
 
@@ -367,7 +372,7 @@ class TextureClassifier(_ClassifierMethods, _PipelineEstimator):
         """
         if (probabilities := self._predictions(X).probabilities) is None:
             raise UserError(
-                "Probabilities need a class with two training images, to validate on, "
+                "Probabilities need a class with two training images for validation, "
                 "and a descriptor that does not learn from the labels."
             )
         return probabilities
@@ -462,7 +467,7 @@ class TextureRegressor(RegressorMixin, _PipelineEstimator):
 
 
 def _settings_of(kind: str, part: Any) -> dict[str, Any]:
-    """Return the name and the parameters of an estimator's part, or nothing if it is left open."""
+    """Return the name and the parameters of an estimator's part, or {} if none was given."""
     if part is None or isinstance(part, str):
         return {"name": part} if part else {}
     if isinstance(part, dict):
@@ -488,7 +493,7 @@ def _images(images: Any, targets: Array | None = None) -> ImagesInMemory:
     return ImagesInMemory.of(images, targets)
 
 
-def _joined(duplicates: Array, groups: Any) -> Array:
+def _merged_groups(duplicates: Array, groups: Any) -> Array:
     """Return, for each image, the first image to which a duplicate or a group links it."""
     _, firsts, numbers = np.unique(column_or_1d(groups), return_index=True, return_inverse=True)
     links = [*enumerate(duplicates.tolist()), *enumerate(firsts[numbers].tolist())]

@@ -15,7 +15,7 @@ from lbpbench.workflows.segment import method_of, segment_image
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """What `segment` returns. NumPy and Matplotlib take it for its `labels`.
+    """The result of `segment`. NumPy and Matplotlib treat it as the array of its `labels`.
 
     Attributes
     ----------
@@ -24,7 +24,7 @@ class Segmentation:
     shares : dict
         Each class's percentage of the area, by its value or by a colour such as ``"#ff0000"``.
     accuracy : float or None
-        The percentage of right pixels on held-out strokes, with every class weighing the same. It
+        The percentage of correct pixels on held-out strokes, with equal weight for every class. It
         is None unless every class has two separate strokes or more.
     windows : dict of int to float
         The side in pixels of each window that was used, with its weight.

@@ -74,7 +74,7 @@ def _stop(message: str, status: int) -> NoReturn:
     os._exit(status)
 
 
-def _completed(message: str) -> str:
+def _with_full_commands(message: str) -> str:
     """Put the user's command before each suggested `--set` line, so that the line can be run."""
     typed = shell_command(["lbpbench", *sys.argv[1:]])
     return message.replace("\n  --set ", f"\n  {typed} --set ") if len(typed) < 200 else message
@@ -99,7 +99,7 @@ def main() -> None:
     try:
         lbpbench(prog_name="lbpbench")
     except (UserError, OSError) as error:
-        _stop(f"Error: {_completed(str(error))}", 1)
+        _stop(f"Error: {_with_full_commands(str(error))}", 1)
     except MemoryError:
         _stop("Error: out of memory. Use fewer --jobs, or a descriptor with fewer features.", 1)
     finally:

@@ -19,8 +19,8 @@ from lbpbench.errors import UserError
 @click.option(
     "--reject",
     metavar="PERCENT",
-    help="Also test the rejection of images from unknown classes, at this target "
-    "false-rejection rate in percent.",
+    help="Also test how well images of unknown classes are rejected. PERCENT is the target "
+    "false-rejection rate for the known classes.",
 )
 @options.recall
 @options.table

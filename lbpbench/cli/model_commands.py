@@ -18,8 +18,9 @@ _tile = click.option(
     "--tile",
     type=click.IntRange(0),
     metavar="SIDE",
-    help="Use tiles with this side, in pixels, for maps. The default is 64, or a saved model's "
-    "own side. With 0, `train` saves a model that cannot make maps.",
+    help="Set the side, in pixels, of the square tiles from which a classifier makes maps. The "
+    "default is 64, or a saved model's own side. With 0, `train` saves a model that cannot make "
+    "maps.",
 )
 
 
@@ -54,7 +55,8 @@ def train(config: str, tile: int | None, **given: Any) -> None:
     "--map",
     "folder",
     metavar="FOLDER",
-    help="Write a map of each image to this folder. A classifier maps tile by tile.",
+    help="Write a map of each image's classes or defects to this folder. A classifier makes its "
+    "map by labelling tiles.",
 )
 @click.option(
     "--probabilities",
@@ -89,7 +91,7 @@ def predict(
     if not images and sys.stdin and sys.stdin.isatty():
         raise click.UsageError("Name the images, or pipe their paths in.")
     if given["tile"] is not None and folder is None:
-        raise click.UsageError("--tile goes with --map.")
+        raise click.UsageError("--tile needs --map.")
     if given["tile"] == 0:
         raise click.UsageError("--map needs tiles, so --tile must not be 0.")
     protect(given["output"], [source, *images], Output.LABELS)

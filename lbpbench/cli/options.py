@@ -106,8 +106,8 @@ task = click.option(
 recall = click.option(
     "--recall",
     metavar="PERCENT",
-    help="Decide by a threshold at which this percentage of the defective images is not called "
-    "normal. The config's dataset.normal names the class of the good images.",
+    help="Set the decision threshold so that this percentage of the defective images is detected. "
+    "The config's dataset.normal names the class of the good images.",
 )
 scheduler = click.option(
     "--scheduler",
@@ -118,8 +118,8 @@ suspects = _all(
     click.option(
         "--stored-only",
         is_flag=True,
-        help="Look for wrong labels in the stored predictions alone. By default, the method is "
-        "fitted again to check those of your images that no split held out.",
+        help="Use only the stored predictions to look for wrong labels. By default, the method is "
+        "fitted again to check any of your own images that no split held out.",
     ),
     jobs,
     plugin,
@@ -220,7 +220,7 @@ layout = _all(
         metavar="NAME",
         multiple=True,
         help="Test whether each result differs significantly from this baseline. Repeat the "
-        "option to narrow the baseline down.",
+        "option to name both its descriptor and its classifier.",
     ),
     click.option(
         "--ranks",
@@ -316,7 +316,7 @@ def workspace(given: CommandOptions) -> "Workspace":
 
 
 def reviewer(given: CommandOptions) -> "Reviewer":
-    """Return what checks a cell's labels. Without `--stored-only`, it may fit the method again."""
+    """Return the function that checks a cell's labels. `--stored-only` forbids new fits."""
     from lbpbench.report.suspects import stored_review
 
     def completed(entry: "Entry") -> "LabelReview":

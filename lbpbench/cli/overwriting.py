@@ -33,21 +33,26 @@ class Output(Enum):
     PICTURE = "a picture"
 
 
+# How each kind of text output starts, in every format and for every task.
 _HEADERS = {
     Output.TABLE: re.compile(
         rb"dataset,([^\n]*,)?protocol,([^\n]*,)?(descriptor|repeat),|method,rival,mean_rank,|"
         rb'\[\s+{\s+("method":[^{}]*"rival"|"dataset":[^{}]*"protocol":[^{}]*"(descriptor|repeat)"):'
     ),
     Output.LABELS: re.compile(
+        # Classification, and its maps.
         rb"file,label,(score,runner_up,runner_up_score(,probability,nearest,error)?|"
         rb"share,value,map,error)\r?\n|"
         rb'file,label,score,runner_up,runner_up_score,probability,nearest,"?probability |'
         rb"[| ]*file[| ]+label[| ]+(score[| ]+runner-up|share %)|"
         rb'\[\s+{\s+"file":[^\n]*\s+"label":[^\n]*\s+"(score":[^\n]*\s+"runner_up|share)":|'
+        # Regression.
         rb"file,value,low,high,error\r?\n|[| ]*file[| ]+value[| ]+low[| ]+high|"
         rb'\[\s+{\s+"file":[^\n]*\s+"value":[^\n]*\s+"low":|'
+        # Segmentation.
         rb"file,label,share [^\n]*,error\r?\n|[| ]*file[| ]+largest[| ]|"
         rb'\[\s+{\s+"file":[^\n]*\s+"label":[^\n]*\s+"share [^\n]*":|'
+        # Anomaly detection.
         rb"file,label,score,(error|defect,[a-z,]+)\r?\n|"
         rb"[| ]*file[| ]+label[| ]+score[| ]+(note|defect)|"
         rb'\[\s+{\s+"file":[^\n]*\s+"label":[^\n]*\s+"score":[^\n]*\s+"(error|defect)":'
@@ -146,6 +151,6 @@ def _written_by_us(path: Path, start: bytes) -> Output | None:
 
 
 def _lists_images(path: Path) -> bool:
-    from lbpbench.datasets.labelfile import lists_images
+    from lbpbench.datasets.labelfile import lists_images  # It is slow to import.
 
     return lists_images(path)

@@ -36,8 +36,9 @@ if TYPE_CHECKING:
 def paper(config: str, folder: str | None, width: str | None, stored: bool, **given: Any) -> None:
     """Write a paper's LaTeX tables, PDF figures and BibTeX file.
 
-    With a CONFIG, the cells that its tables show are computed unless they are stored. RESULTS is a
-    folder of results or the manifest file of one run, and needs no image and no plugin.
+    With a CONFIG, any results that its tables need are computed first, unless they are already
+    stored. RESULTS is a folder of results or the manifest file of one run. With RESULTS, no images
+    or plugins are needed.
     """
     from lbpbench.results.finding import find_run, is_results
     from lbpbench.workflows.paper import paper_from_config, paper_from_results

@@ -105,11 +105,11 @@ def _continuation(path: Path, header: bytes, kind: str) -> bytes:
     if kind == "json":
         raise UserError(
             f"--output: {path} is not empty, and a JSON array cannot be added to. "
-            "Name another file, or use CSV, which can be."
+            "Name another file, or use CSV."
         )
     if headings(first_line) != headings(header):
         raise UserError(
-            f"--output: {path} has other columns, so the answers cannot be added to it. "
+            f"--output: {path} has other columns, so the predictions cannot be added to it. "
             "Name another file."
         )
     return b"" if is_line_whole else b"\n"

@@ -73,7 +73,7 @@ def table(names: tuple[str, ...], export: str | None, **given: Any) -> None:
     "--figure-format",
     type=options.one_of("pdf", "svg", "png"),
     default="pdf",
-    help="Save the files of --figures in this format. The default is pdf.",
+    help="With --figures, save the figures in this format. The default is pdf.",
 )
 @click.option(
     "--focus",

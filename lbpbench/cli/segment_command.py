@@ -22,14 +22,18 @@ from lbpbench.errors import UserError
     help="Write the labels to this file, and the overlay beside it. The default is the image's "
     "name with -labels.png, in the current folder.",
 )
-@click.option("--mask", metavar="FILE", help="Label only the pixels that are not black here.")
+@click.option(
+    "--mask", metavar="FILE", help="Label only the pixels that are not black in this mask."
+)
 @click.option(
     "--unlabelled",
     metavar="VALUE",
-    help="Take this value or colour of STROKES for unpainted, such as 255 or '#ffffff'. The "
+    help="Treat this value or colour in STROKES as unpainted, such as 255 or '#ffffff'. The "
     "default is 0, or transparent.",
 )
-@click.option("--probabilities", is_flag=True, help="Also write an image for each class.")
+@click.option(
+    "--probabilities", is_flag=True, help="Also write an image of each class's probability."
+)
 @options.work
 def segment(
     image: str,
@@ -42,10 +46,11 @@ def segment(
     """Label every pixel of an image from a few painted strokes.
 
     STROKES is an image of the same size as IMAGE, in which each class has its own value or colour.
-    The labels have the same values or colours. Paint two separate strokes or more on each class, so
-    that the accuracy can be estimated.
+    The labels have the same values or colours. Paint at least two separate strokes on each class,
+    so that the accuracy can be estimated.
 
-    --set takes descriptor, classifier, window and prepare, as in --set window=20.
+    With --set, you can change the keys descriptor, classifier, window and prepare, as in
+    --set window=20.
     """
     from lbpbench.report.figures.maps import source_of
     from lbpbench.report.map_files import picture_endings, write_pictures

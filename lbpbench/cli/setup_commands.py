@@ -60,7 +60,7 @@ def fetch(dataset: str, mirror: str | None, archive: tuple[str, ...], **given: A
 )
 @options.folders
 def cache(clear: bool, limit: float | None, **given: Any) -> None:
-    """Show the cache's size, location and size limit."""
+    """Show the cache's size and location, limit it, or empty it."""
     from lbpbench.features import eviction
 
     folder, remarks = options.directories(given).cache, []

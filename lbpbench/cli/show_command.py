@@ -16,7 +16,7 @@ from lbpbench.errors import UserError
 @click.option(
     "--config",
     metavar="CONFIG",
-    help="With a MODEL, find the training images through this config, which trained the model.",
+    help="Name the config that trained the MODEL, so that its training images can be found.",
 )
 @click.option(
     "--descriptor",
@@ -46,8 +46,8 @@ def show(files: tuple[str, ...], **given: Any) -> None:
     """Draw an image's features, or explain its prediction.
 
     For an IMAGE alone, the picture shows the image, the neighbourhood, the code maps and the
-    histogram. With a MODEL and its --config, it shows the prediction, the cues that decided and
-    the nearest training images.
+    histogram. With a MODEL and its --config, it shows the prediction, the cues (such as texture or
+    colour) that decided it, and the nearest training images.
     """
     options.load_plugins(given)
     if len(files) == 1 and not given["config"] and not is_model(Path(files[0])):

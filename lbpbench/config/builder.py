@@ -125,7 +125,8 @@ class Builder:
             return point
         if "protocol" in point:
             raise UserError(
-                f"protocol: {display_text(dataset)} has its own, and its cell has another."
+                f"protocol: {display_text(dataset)} has its own protocol, and its cell gives "
+                "another. Keep one."
             )
         dotted = parameters("protocol", self.settings)  # These override the `protocol` entry.
         usual = as_mapping(self.settings.get("protocol", {}))

@@ -24,9 +24,9 @@ class Method:
     Attributes
     ----------
     descriptor : Descriptor
-        What turns an image into features.
+        The component that turns an image into features.
     learner : ConfiguredLearner
-        What turns features into predictions.
+        The component that turns features into predictions.
     picks : dict of str to str
         For each setting that lists candidates under `choose`, the candidate that this method uses.
     """

@@ -153,7 +153,9 @@ def _only_place(keys: tuple[str, ...], places: dict[DataPlace, Cell]) -> DataPla
         raise UserError(f"no cell is on {' > '.join(keys) or 'clean images'}.{level} {hint}")
     if found[1:]:
         choices = first_few(" > ".join(name for _, name in place if name) for place in found)
-        raise UserError(f"a figure must name one dataset and level, by `as` if need be: {choices}.")
+        raise UserError(
+            f"a figure must name one dataset and level, by their `as` names if needed: {choices}."
+        )
     return found[0]
 
 

@@ -14,7 +14,7 @@ from lbpbench.core.hashing import digest
 from lbpbench.core.legend import Legend
 
 Target = str | float
-"""What is to be predicted of an image. A source lists text, which the task then reads."""
+"""The class or the number to predict. A source gives text, which the task then converts."""
 
 
 class MaskRule(NamedTuple):
@@ -22,7 +22,7 @@ class MaskRule(NamedTuple):
 
     values: tuple[int, ...] = ()  # The values that are inside. By default, all but 0 are.
     orientation: str | None = None  # The mask was drawn on the `upright` or the `stored` photo.
-    revision: int = 2  # Models of format 1 keep revision 1, which takes dark values for outside.
+    revision: int = 2  # Models of format 1 keep revision 1, in which dark values are outside.
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +118,7 @@ class Dataset:
     copies: tuple[tuple[int, ...], ...] = ()  # The sets of images that show one picture.
     surfaces: tuple[tuple[int, ...], ...] = ()  # The sets of different shots of one surface.
     legend: Legend | None = None  # The classes that the annotations mark.
-    normal: tuple[str, ...] = ()  # In classification, the classes that are no defects.
+    normal: tuple[str, ...] = ()  # In classification, the classes that are not defects.
 
     def take(self, images: Array) -> list[Sample]:
         """Return the samples with these numbers."""
@@ -139,7 +139,7 @@ class Dataset:
 
     @property
     def is_normal(self) -> Array | None:
-        """Whether each class is among the `normal` ones, or None if none is."""
+        """Whether each class is among the `normal` ones, or None if no class is normal."""
         return np.array([name in self.normal for name in self.classes]) if self.normal else None
 
     @cached_property
@@ -249,7 +249,7 @@ class Split:
     draw_strokes: Callable[[Array, str], Array] | None = None
 
     def rounds(self) -> Iterator["Split"]:
-        """Yield a plain split for each group that a leave-one-out split tests."""
+        """Yield an ordinary split for each group that a leave-one-out split tests."""
         assert self.groups is not None
         for group in np.unique(self.groups[self.test]):
             is_out = self.groups == group

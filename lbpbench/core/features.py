@@ -41,8 +41,8 @@ class Role(NamedTuple):
     """What a learner must know about a block in order to use it."""
 
     cue: str = ""  # The blocks of one cue share one weight in `weighed-cues`.
-    is_direct: bool = False  # The block looks for one thing, such as a hole, and is no histogram.
-    is_lead: bool = False  # The block is of the first cue of a descriptor that the user joined.
+    is_direct: bool = False  # The block is not a histogram, but detects one thing, such as a hole.
+    is_lead: bool = False  # The block belongs to the first cue of a joined descriptor.
     is_signed: bool = False  # The values may be negative.
     sees_colour: bool = False
     weighting: DirectionalWeighting | None = None  # Only a directional vector has one.
@@ -230,7 +230,7 @@ class Features:
         return Features(blocks, self.views[images], appearance, local)
 
     def batches(self, rows: int) -> list[Array]:
-        """Divide the images into batches of at most so many rows, or else of one image."""
+        """Divide the images into batches of at most `rows` rows, but at least one image."""
         images, step = np.arange(len(self.views)), max(rows // int(self.views.max()), 1)
         return [images[k : k + step] for k in range(0, len(images), step)]
 

@@ -45,7 +45,7 @@ class Legend:
 
     @property
     def keys(self) -> list[int | str]:
-        """Each class as a program takes it: a number, or a colour in the form `#rrggbb`."""
+        """Each class's value in the Python API: a number, or a colour in the form `#rrggbb`."""
         return [as_colour(name) if self.is_rgb else int(name) for name in self.names]
 
 

@@ -1,4 +1,4 @@
-"""What a learner says about some images."""
+"""The predictions of a learner, and the keys under which a fit records its choices."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,10 +11,10 @@ UNCONVERGED = "unconverged"
 """Among a fit's choices, this key says that the solver was stopped at its limit of steps."""
 
 SUSPECTS, NOTE = "suspects", "note"
-"""Further keys among a fit's choices: training images that seem defective, and a sentence."""
+"""Keys among a fit's choices: the training images that seem defective, and a note to print."""
 
 KEPT_SUSPECTS = "kept suspects"
-"""A further key: images that seem defective, but were too many to leave out of training."""
+"""The key for images that seem defective, but were too many to leave out of training."""
 
 CUE = "cue "
 """Among a fit's choices, a key with this prefix gives one cue's share of the decision."""
@@ -59,7 +59,7 @@ class Predictions:
     unmarked : ndarray of bool, of shape (images,), or None
         In a test of anomaly detection, whether each image is defective and has no marked pixel.
     maps : ndarray of objects, of shape (images,), or None
-        What a learner of windows says about each pixel.
+        In segmentation and anomaly detection, each image's map of predictions.
     previews : ndarray of objects, of shape (images,), or None
         In a test, a small copy of each map and of its annotation, for the report.
     totals : dict of str to ndarray

@@ -156,7 +156,7 @@ def plugin_entries() -> list[Entry]:
 
 def plugin_versions() -> tuple[Any, ...]:
     """Return a value that changes whenever one of the user's methods changes."""
-    return tuple((entry.target, entry.fingerprint) for entry in plugin_entries())
+    return tuple([(entry.target, entry.fingerprint) for entry in plugin_entries()])
 
 
 def plugins_in(components: Iterable[Any]) -> list[tuple[str, Entry]]:

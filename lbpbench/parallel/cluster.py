@@ -1,4 +1,4 @@
-"""Running the same tasks on a Dask cluster. They carry paths and keys; features stay on disk."""
+"""Running tasks on a Dask cluster. A task carries paths and keys, and features stay on disk."""
 
 import ctypes
 import logging
@@ -32,7 +32,7 @@ class Cluster(Workers):
     cache : Path
         The cache's folder, which every worker must be able to see.
     set_up : callable
-        What each worker calls before a task.
+        The function that each worker calls before a task.
     """
 
     def __init__(self, address: str, cache: Path, set_up: Callable[[], None]) -> None:
@@ -51,6 +51,7 @@ class Cluster(Workers):
             logging.getLogger("lbpbench").info("Waiting for workers to join %s", address)
         super().__init__(max(threads, 2), set_up)
         self.address = address
+        # A worker that can see this empty file shares the client's cache.
         self.marker = cache / "kernels" / f"{FILE_PREFIX}{source_digest('.')}.part"
         with atomic_write(self.marker, "set --cache-dir"):
             pass
@@ -107,7 +108,8 @@ def _keep_freed_memory() -> None:
     """Give a worker the limits that glibc's allocator reaches by itself in any other process.
 
     Dask tells glibc to return freed memory at once. Every array must then be faulted in again,
-    which doubles the time of a fit.
+    which doubles the time of a fit. Dask's setting also stops glibc from raising the limits, so the
+    large allocation in `kernels.start` has no effect on a worker.
     """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)

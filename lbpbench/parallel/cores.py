@@ -36,7 +36,7 @@ def _quotas() -> Iterator[int]:
 
 
 class _Limits:
-    """BLAS's thread count belongs to the whole process, so the last run to end restores it."""
+    """The thread limits in force. They apply to the whole process, so the last user lifts them."""
 
     lock, holders, applied = threading.Lock(), 0, list[Any]()
 

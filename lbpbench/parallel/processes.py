@@ -59,7 +59,7 @@ def end_workers() -> None:
 
 @contextmanager
 def forked(function: Callable[[Any], Any], count: int) -> Iterator[Submit]:
-    """Run a function in forked workers. The function need not be fit to pickle."""
+    """Run a function in forked workers. The function need not be picklable."""
     from concurrent.futures import ProcessPoolExecutor
 
     with _running(multiprocessing.get_context("fork")) as (context, watched, held):

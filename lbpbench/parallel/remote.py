@@ -1,4 +1,4 @@
-"""Sending a function to a process that has inherited nothing: a spawned one, or a cluster's."""
+"""Sending a function to a spawned process or a Dask worker, which inherits no state."""
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence

@@ -23,8 +23,8 @@ from lbpbench.parallel.threads import Submit, threads
 
 T = TypeVar("T")
 
-WORTH_SPAWNING = 200  # Fewer images than this do not repay the start of new processes.
-TOO_FEW_TO_SPAWN = 4  # The same for the items of a stream.
+WORTH_SPAWNING = 200  # With fewer images, starting new processes costs more than it saves.
+TOO_FEW_TO_SPAWN = 4  # A stream handles this many items itself before it spawns any process.
 
 
 class Workers:
@@ -35,7 +35,7 @@ class Workers:
     count : int, optional
         The number of workers. The default is the number of available cores.
     set_up : callable, optional
-        What a worker must call first if it has inherited nothing, such as to load the plugins.
+        The function that a worker calls first unless it was forked, for example to load plugins.
 
     Examples
     --------
@@ -64,7 +64,7 @@ class Workers:
         uses : sequence of Component, optional
             The components that the calls use. Calls that use none run on threads.
         images : int, default 0
-            The number of images that the calls describe. If given, they must be fit to pickle.
+            The number of images that the calls describe. If given, the calls must be picklable.
 
         Yields
         ------
@@ -149,4 +149,5 @@ def _ahead(items: Iterator[T], most: int) -> Iterator[T]:
 
 
 def _may_only_spawn(count: int) -> bool:
+    """Say whether several workers are wanted, and processes can be spawned but not forked."""
     return count > 1 and not may_fork() and may_spawn()

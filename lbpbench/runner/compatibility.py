@@ -21,8 +21,8 @@ def checked_splits(cell: Cell, protocol: Protocol, dataset: Dataset) -> list[Spl
         tiles = find_tiling(dataset.samples[0].input.steps)
         if tiles and tiles.together:
             raise UserError(
-                f"{error}\nA photo's tiles are one group. To let them meet across a split, "
-                "give the tiles step `together: false`."
+                f"{error}\nA photo's tiles are one group. To allow them on both sides of a "
+                "split, give the tiles step `together: false`."
             ) from error
         raise
 
@@ -60,6 +60,6 @@ def check_rounds(cell: Cell, data: SplitDataset) -> None:
         if rounds > MAX_SPLITS and not is_cheap:
             raise UserError(
                 f"protocol: leave-one-out would fit {method.learner.name} {rounds:,} times, and "
-                f"the limit is {MAX_SPLITS:,}; nearest-neighbour classifiers have none. "
+                f"the limit is {MAX_SPLITS:,}. Nearest-neighbour classifiers have no limit. "
                 f"{_USE_FOLDS}"
             )

@@ -53,7 +53,7 @@ class DatasetLoader:
         self._split: dict[tuple[Source, Task, Protocol], SplitDataset] = {}
 
     def listed(self, cell: Cell) -> Dataset:
-        """Return the cell's images with their targets and digests, but no search for duplicates."""
+        """Return the cell's images with their targets and digests, without marking duplicates."""
         key = _key_of(cell)
         if key not in self._listed:
             if _takes_volumes(cell):

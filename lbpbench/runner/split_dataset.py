@@ -1,4 +1,4 @@
-"""A dataset with its splits, and the cautions about whatever in them may inflate a figure."""
+"""A dataset with its splits, and warnings about anything that may inflate a score."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -93,11 +93,11 @@ class SplitDataset:
 
     @cached_property
     def likely_group(self) -> tuple[str, str] | None:
-        """A pattern for groups that the names suggest and the splits divide, and one such group."""
+        """If the splits divide groups that the file names suggest, their pattern and an example."""
         first = self.dataset.samples[0]
         if self.dataset.own and not (first.group or first.tile or self.protocol.is_within_images):
             for pattern, groups in likely_groups(self.dataset):
-                if self._straddling(groups):
+                if self._leaked_count(groups):
                     return pattern, groups[0]
         return None
 
@@ -124,7 +124,7 @@ class SplitDataset:
 
     def _tiles(self) -> Iterator[str]:
         samples = self.dataset.samples
-        if samples[0].tile and (count := self._straddling([s.digest for s in samples])):
+        if samples[0].tile and (count := self._leaked_count([s.digest for s in samples])):
             others = "in training" if self.task.has_training_images else "among those searched"
             yield f"Up to {count:,} test tiles of a split have tiles of the same photo {others}."
 
@@ -133,7 +133,7 @@ class SplitDataset:
         if not dataset.copy_listing:
             return
         what = "a copy" if dataset.copies else "an identical file"
-        if count := self._straddling(dataset.copy_groups):
+        if count := self._leaked_count(dataset.copy_groups):
             yield f"Up to {count:,} test images of a split have {what} in training."
         elif dataset.own:
             pictures = len(np.unique(dataset.copy_groups))
@@ -143,7 +143,7 @@ class SplitDataset:
         groups = self.dataset.duplicate_groups
         if not self.dataset.surfaces:
             return
-        if count := self._straddling(groups):
+        if count := self._leaked_count(groups):
             yield f"Up to {count:,} test images of a split show a surface that is in training too."
         else:
             yield (
@@ -153,7 +153,7 @@ class SplitDataset:
 
     def _groups(self) -> Iterator[str]:
         samples = self.dataset.samples
-        if samples[0].group and (count := self._straddling([str(s.group) for s in samples])):
+        if samples[0].group and (count := self._leaked_count([str(s.group) for s in samples])):
             yield f"Up to {count:,} test images of a split have their group in training."
         if self.likely_group:
             yield (
@@ -161,7 +161,7 @@ class SplitDataset:
                 "divide. If a group shows one object, these figures are too high."
             )
 
-    def _straddling(self, keys: ArrayLike) -> int:
+    def _leaked_count(self, keys: ArrayLike) -> int:
         """Return the most test images, in any split, that share their key with a training image."""
         ids = np.unique(keys, return_inverse=True)[1]
         if self.protocol.leaves_out:

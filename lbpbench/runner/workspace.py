@@ -89,7 +89,7 @@ class Workspace:
         return [results[k] for k in range(len(tasks))]
 
     def part_mapper(self, uses: Sequence[Descriptor] = ()) -> PartMapper:
-        """Return what works through the parts of one image, with a progress bar.
+        """Return a function that maps over the parts of one image, with a progress bar.
 
         The workers are threads, unless `uses` names the descriptors that processes would need.
         """

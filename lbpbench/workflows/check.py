@@ -26,7 +26,7 @@ from lbpbench.tasks.evaluation import Degradation
 def check_experiment(experiment: Experiment, workspace: Workspace) -> tuple[list[str], list[str]]:
     """Read every image of an experiment and make its splits, without fitting anything.
 
-    The features that this takes stay in the cache, so a run does not compute them again.
+    The features that this computes stay in the cache, so a run does not compute them again.
 
     Returns
     -------

@@ -65,7 +65,9 @@ def dataset_features(experiment: Experiment, workspace: Workspace) -> tuple[Data
     cell = experiment.only_cell("--output", lambda cell: cell.source)
     descriptor, loader = cell.methods[0].descriptor, DatasetLoader(workspace)
     if cell.task.reads_windows:
-        raise UserError(f"--output writes a row for each image, and {cell.task.name} has windows.")
+        raise UserError(
+            f"--output writes a row for each image, but {cell.task.name} describes windows."
+        )
     if len({method.descriptor.fingerprint for method in cell.methods}) > 1:
         raise UserError("--output needs one descriptor, not candidates. Fix one with --set.")
     if any(cell.degrade for cell in experiment.cells):

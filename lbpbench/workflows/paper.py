@@ -100,7 +100,7 @@ def _provenance(run: Run) -> str:
 def _computed_run(
     experiment: Experiment, workspace: Workspace, plans: Mapping[str, Options]
 ) -> Run:
-    """Run the cells that some table shows, and keep in the run the others that it already had."""
+    """Compute the cells that some table shows. Other cells stay in the run if already stored."""
     cells = [planned_cell(k, cell) for k, cell in enumerate(experiment.cells)]
     try:
         unshown = _unshown(cells, experiment, plans)
@@ -166,5 +166,5 @@ def _write(run: Run, plans: Mapping[str, Options], folder: Path, width: str | No
             file.write(content)
         lines.append(f"Wrote {path}")
     old = (path for path in sorted(folder.iterdir()) if path.name not in made and is_ours(path))
-    lines += [f"{path} is from an earlier run, and was not renewed" for path in old]
+    lines += [f"{path} is from an earlier run, and was not updated" for path in old]
     return [*lines, f"To see them together, run pdflatex {DOCUMENT}.tex in {folder}"]

@@ -103,7 +103,7 @@ def new_images(model: Model, deliveries: Iterable[Iterable[Any]]) -> Iterator[li
 def warn_of_missing_masks(model: Model, remedy: str) -> None:
     """Log a warning if the training images had masks, and the model cannot find a new image's."""
     if model.masking.used and not model.masking.template:
-        message = "The training images have masks, and the new ones none. %s"
+        message = "The training images have masks, but the new images have none. %s"
         logging.getLogger("lbpbench").warning(message, remedy)
 
 

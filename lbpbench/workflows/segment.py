@@ -71,7 +71,7 @@ def method_of(settings: dict[str, Any], overrides: Sequence[str] = ()) -> Cell:
     [cell] = load(config, overrides).cells
     if cell.methods[1:] or find_tiling(cell.source.prepare):
         raise UserError(
-            "segment takes one method and the whole image, so neither choose nor tiles."
+            "segment takes one method and the whole image, so it cannot use choose or tiles."
         )
     return cell
 
@@ -156,7 +156,7 @@ def _read(
 
 
 def _unpainted(marks: Marks) -> tuple[str, ...]:
-    """Return the value of the unpainted pixels, unless most pixels have another value."""
+    """Return the value of the unpainted pixels. Raise an error if another value is commoner."""
     commonest = marks.names[marks.counts.argmax()]
     blank = TRANSPARENT if TRANSPARENT in marks.names else "0"
     if commonest != blank:

@@ -1,4 +1,4 @@
-"""Holding out the images that a stored run never did, so that every label can be checked."""
+"""Testing the images that a stored run never held out, so that every label can be checked."""
 
 import logging
 from dataclasses import replace
@@ -26,7 +26,7 @@ from lbpbench.workflows.verify import stored_experiment
 
 
 def completed_review(entry: Entry, directories: Directories, jobs: int | None) -> LabelReview:
-    """Return the review of a result's labels, with further fits for the images that it lacks.
+    """Review a result's labels, with further fits for the images that no split held out.
 
     Nothing is stored, and no figure of the run changes. A published dataset gets no further fits.
 
@@ -42,7 +42,7 @@ def completed_review(entry: Entry, directories: Directories, jobs: int | None) -
     Returns
     -------
     LabelReview
-        If the run's method or images are no longer at hand, its `obstacle` says so.
+        If the run's method or images are no longer available, its `obstacle` says so.
     """
     review = LabelReview(entry.result)
     if entry.result.entry.source != "own" or not len(review.unchecked):
@@ -58,7 +58,7 @@ def completed_review(entry: Entry, directories: Directories, jobs: int | None) -
 
 
 def _held_out_answers(entry: Entry, images: Array, workspace: Workspace) -> tuple[Answers, ...]:
-    """Predict these images from fits to those that trained in the run, so no test image trains."""
+    """Predict these images by cross-validation. Only the run's training images are fitted."""
     cell, stored = _cell_of(entry), entry.result.dataset
     dataset = DatasetLoader(workspace, warns=False).dataset(cell)
     trained = np.unique(np.concatenate([split["train"] for split in stored.splits]))

@@ -240,7 +240,7 @@ def _cross_validate(cell: Cell, dataset: Dataset, workspace: Workspace) -> dict[
     notes = [*dataset.notes, *data.cautions]
     if any(UNCONVERGED in outcome.choices for outcome in outcomes):
         metric, kind = cell.task.main_metric.phrase, cell.task.learner_kind
-        notes.append(f"The {metric} is of fits that did not converge. Lower {kind}.C.")
+        notes.append(f"The {metric} comes from fits that did not converge. Lower {kind}.C.")
     found = Predictions.concatenate([outcome.predictions for outcome in outcomes])
     figures = cell.task.assess(data.record, np.concatenate([fold.test for fold in folds]), found)
     return figures | {"notes": notes + figures["notes"]}

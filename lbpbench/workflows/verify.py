@@ -79,9 +79,12 @@ def stored_experiment(run: Run, overrides: Sequence[str], moves: Mapping[Path, P
     Stored results are data, so a plugin that they name is never loaded automatically.
     """
     manifest, config = run.manifest, config_file(run)
-    shell = _now(run, Path(manifest.folders.get("shell", Path.cwd()))) or Path.cwd()
-    folder = config.parent if config else _now(run, (shell / manifest.origin).parent) or Path.cwd()
-    settings = [*manifest.overrides, *map(_from_here, overrides)]
+    shell = _current_path(run, Path(manifest.folders.get("shell", Path.cwd()))) or Path.cwd()
+    if config:
+        folder = config.parent
+    else:
+        folder = _current_path(run, (shell / manifest.origin).parent) or Path.cwd()
+    settings = [*manifest.overrides, *map(_checked_override, overrides)]
     try:
         with chdir(shell):
             experiment = expand(manifest.name, manifest.origin, manifest.config, folder, settings)
@@ -103,7 +106,7 @@ def stored_experiment(run: Run, overrides: Sequence[str], moves: Mapping[Path, P
 def config_file(run: Run) -> Path | None:
     """Return the current path of a run's config, or None if it is gone or was never a file."""
     origin = Path(run.manifest.origin)
-    return _now(run, origin) if origin.is_absolute() else None
+    return _current_path(run, origin) if origin.is_absolute() else None
 
 
 def is_edited(run: Run, config: Path) -> bool:
@@ -121,12 +124,12 @@ def _moved(run: Run, source: Source, moves: Mapping[Path, Path]) -> Source:
         return source
     path, results = Path(source.path), run.manifest.folders.get("results")
     found = (new / path.relative_to(old) for old, new in moves.items() if path.is_relative_to(old))
-    is_left = results and str(path) in (*run.manifest.roots.values(), *run.manifest.lists)
-    place = next(found, None) or (_now(run, path) if is_left else None) or path
+    was_read = results and str(path) in (*run.manifest.roots.values(), *run.manifest.lists)
+    place = next(found, None) or (_current_path(run, path) if was_read else None) or path
     return Source.build(source.spec | {"path": str(place)})
 
 
-def _from_here(override: str) -> str:
+def _checked_override(override: str) -> str:
     """Check that `verify` allows an override, and make the path in it absolute."""
     key, _, value = override.partition("=")
     if key.strip().casefold() not in ("descriptor.path", "descriptor.model"):
@@ -137,7 +140,7 @@ def _from_here(override: str) -> str:
     return f"{key}={os.path.abspath(os.path.expanduser(value))}"
 
 
-def _now(run: Run, path: Path) -> Path | None:
+def _current_path(run: Run, path: Path) -> Path | None:
     """Return the current location of a path that the run used, or None if it cannot be found.
 
     The path is tried first relative to the results folder, which may have moved, then relative to
