@@ -1,4 +1,5 @@
 # The adaptive paper's method at all three scales.
+title: ALBPF on CUReT
 dataset: curet
 descriptor: {name: albpf, scales: "8,1 + 16,3 + 24,5"}
 classifier: chi-square

@@ -1,4 +1,5 @@
 # The best cell of the spiral paper's table.
+title: Spiral LBP with LRC on UIUC
 dataset: uiuc
 descriptor: slbp
 classifier: lrc

@@ -40,7 +40,9 @@ def train(config: str, tile: int | None, **given: Any) -> None:
     path = Path(given["output"])
     with options.workspace(given) as workspace:
         model = train_and_save(experiment, workspace, path, tile)
-    printing.print_lines([f"Wrote {path} ({path.stat().st_size / 1e6:,.1f} MB)", *summary(model)])
+    megabytes = path.stat().st_size / 1e6
+    size = f"{megabytes:,.1f} MB" if megabytes >= 1 else f"{1000 * megabytes:.0f} kB"
+    printing.print_lines([f"Wrote {path} ({size})", *summary(model)])
 
 
 @click.command()

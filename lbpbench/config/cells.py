@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from lbpbench.config.task_options import TaskOptions as TaskOptions
+from lbpbench.config.task_options import TaskOptions
 from lbpbench.core.component import Component
 from lbpbench.core.dataset import Dataset
 from lbpbench.datasets.base import Source

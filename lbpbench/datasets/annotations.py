@@ -11,7 +11,7 @@ from lbpbench.core.legend import TRANSPARENT
 from lbpbench.datasets.files import image_files
 from lbpbench.datasets.masks import mask_path
 from lbpbench.errors import UserError, error_context, suggested_setting
-from lbpbench.features.extraction import BadImages, map_in_order
+from lbpbench.features.extraction import BadImages
 from lbpbench.images.annotations import read_marks
 from lbpbench.images.inputs import hashed
 from lbpbench.images.legends import legend_of
@@ -37,7 +37,7 @@ def read_each(
         except UserError as error:
             return str(error)
 
-    outcomes = map_in_order(workers, attempt, files, "Reading annotations", "file")
+    outcomes = workers.map_in_order(attempt, files, "Reading annotations", "file")
     found, problems = {}, []
     for file, outcome in zip(files, outcomes, strict=True):
         if isinstance(outcome, str):

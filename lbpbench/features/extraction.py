@@ -1,11 +1,9 @@
 """Planning the work that fills the cache. One decode of an image serves every descriptor."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lbpbench.core.component import Component
 from lbpbench.core.dataset import Sample
 from lbpbench.core.progress import progress
 from lbpbench.descriptors.base import Descriptor
@@ -15,8 +13,6 @@ from lbpbench.features.cache import Cache
 from lbpbench.features.jobs import Job, learn, run_jobs, state_key
 from lbpbench.features.lookup import load_state
 from lbpbench.parallel.workers import Workers
-
-T = TypeVar("T")
 
 BATCH_IMAGES, BATCH_BYTES = 256, 12 << 20
 """A worker gets at most this many images, or this many bytes of files, at a time."""
@@ -36,26 +32,6 @@ class BadImages(UserError):
         lines = dict.fromkeys(f"\n  {sample.path}: {cause}" for sample, cause in problems)
         super().__init__(f"{len(lines):,} of the images cannot be used:{''.join(lines)}\n{remedy}")
         self.problems = problems
-
-
-def map_in_order(
-    workers: Workers,
-    function: Callable[[Any], T],
-    items: Sequence[Any],
-    action: str,
-    unit: str,
-    uses: Sequence[Component] = (),
-) -> list[T]:
-    """Apply a function to each item on the workers, and return the results in the items' order.
-
-    `action` and `unit` label the progress bar. See `Workers.map` for `uses`.
-    """
-    results = {}
-    with progress(action, len(items), unit) as advance:
-        for number, result in workers.map(function, [(item,) for item in items], uses):
-            results[number] = result
-            advance(1)
-    return [results[number] for number in range(len(items))]
 
 
 def extract(

@@ -15,7 +15,7 @@ from lbpbench.descriptors.capabilities import BatchDescriptor, PrecomputedDescri
 from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import UserError
 from lbpbench.features.cache import Cache
-from lbpbench.features.extraction import BadImages, extract_before_learning, map_in_order
+from lbpbench.features.extraction import BadImages, extract_before_learning
 from lbpbench.features.jobs import Job
 from lbpbench.features.probes import Probe
 from lbpbench.images.annotations import open_annotated
@@ -96,7 +96,7 @@ def inspect_annotated(
             return str(error)
         return work.given.shape
 
-    found = map_in_order(workers, inspect, samples, "Reading", "image", checks)
+    found = workers.map_in_order(inspect, samples, "Reading", "image", checks)
     outcomes = list(zip(samples, found, strict=True))
     return Inspection(
         [shape for _, shape in outcomes if not isinstance(shape, str)],

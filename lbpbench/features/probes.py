@@ -44,7 +44,7 @@ def unmasked(work: SharedWork) -> Channel:
     A duplicate may have lost its mask or its transparency, and a mask file may itself be
     transparent.
     """
-    return work.channels("grey")["grey"] if work.whole.mask is None else Channel.of(work.whole)
+    return work.grey if work.whole.mask is None else Channel.of(work.whole)
 
 
 def contents(samples: Sequence[Sample], cache: Cache, workers: Workers) -> dict[str, Content]:

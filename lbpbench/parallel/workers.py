@@ -15,6 +15,7 @@ from queue import Queue
 from typing import Any, TypeVar
 
 from lbpbench.core.component import Component
+from lbpbench.core.progress import progress
 from lbpbench.errors import UserError
 from lbpbench.parallel.cores import available_cores, one_thread_each
 from lbpbench.parallel.processes import forked, may_fork, may_spawn, spawned
@@ -81,11 +82,30 @@ class Workers:
             for future in as_completed(futures):
                 yield futures.pop(future), future.result()
 
+    def map_in_order(
+        self,
+        function: Callable[[Any], T],
+        items: Sequence[Any],
+        action: str,
+        unit: str,
+        uses: Sequence[Component] = (),
+    ) -> list[T]:
+        """Return the result for each item, in order. A progress bar shows `action` and `unit`."""
+        results = {}
+        with progress(action, len(items), unit) as advance:
+            for number, result in self.map(function, [(item,) for item in items], uses):
+                results[number] = result
+                advance(1)
+        return [results[number] for number in range(len(items))]
+
     def stream(
         self, function: Callable[[Any], T], items: Iterable[Any], uses: Sequence[Component]
     ) -> Iterator[T]:
-        """Yield the result for each item in order, without waiting for items that come slowly."""
-        remaining, spawns = iter(items), _may_only_spawn(self.count)
+        """Yield the result for each item in order, without waiting for items that come slowly.
+
+        If the function `uses` no component, it runs on threads. Otherwise it must be picklable.
+        """
+        remaining, spawns = iter(items), bool(uses) and _may_only_spawn(self.count)
         # The first item needs no pool, and it loads what forked workers then inherit.
         alone = TOO_FEW_TO_SPAWN if spawns else 1
         yield from map(function, islice(remaining, alone if self.count > 1 else None))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from lbpbench.config.cells import TaskOptions
+from lbpbench.config.task_options import TaskOptions
 from lbpbench.core.legend import Legend
 from lbpbench.descriptors.capabilities import local_features
 from lbpbench.descriptors.shared import SharedWork

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from lbpbench.config.cells import TaskOptions
+from lbpbench.config.task_options import TaskOptions
 from lbpbench.core import registry
 from lbpbench.core.component import build_component
 from lbpbench.core.directories import PathLike

@@ -33,6 +33,11 @@ class Entry:
     run: Run
     level: str
 
+    @property
+    def merit(self) -> float:
+        """The cell's mean, with the sign that makes a better cell a higher number."""
+        return self.result.task.own_metric(self.result).sign * self.result.mean
+
     def place(self, axes: Sequence[str]) -> Place:
         """Return the cell's values on these axes."""
         return tuple(map(self.names.get, axes))

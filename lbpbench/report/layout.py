@@ -100,8 +100,13 @@ class Layout:
         return [axis for axis in self.axes if axis.startswith(kinds)]
 
     def describe(self, entry: Entry, axes: Sequence[str] | None = None) -> str:
-        """Name a cell by its values on these axes, or by default by its row and column."""
-        axes = self.shown_axes if axes is None else axes
+        """Name a cell by its values on these axes, or by default by its row and column.
+
+        By default, a dataset that all the cells share is left out.
+        """
+        if axes is None:
+            named = [axis for axis in self.shown_axes if axis != "dataset" or axis in self.varying]
+            axes = named or self.shown_axes
         return joined(self.value(axis, entry.names[axis]) for axis in axes if axis in entry.names)
 
     def method(self, entry: Entry) -> str:
@@ -267,7 +272,7 @@ class Layout:
         """Return, for each dataset, the best of the eligible cells that have all these names."""
         eligible = filter(is_eligible, self.select(names, "--focus")[1])
         by_dataset = grouped(eligible, lambda e: e.place(DATASET_AXES))
-        return [max(entries, key=lambda e: e.result.mean) for entries in by_dataset.values()]
+        return [max(entries, key=lambda e: e.merit) for entries in by_dataset.values()]
 
     def _kept(self, entries: list[Entry]) -> list[Entry]:
         """Return the entries that `--only` selects and whose task has the requested metric."""

@@ -1,1 +1,1 @@
-"""Stored results, which are the user's data. docs/results.md describes the format."""
+"""Stored results, which are the user's data. docs/reference/formats.md describes the format."""

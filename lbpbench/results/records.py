@@ -67,10 +67,14 @@ class DataRecord(Record):
         return Legend.of(self.legend)
 
     @property
+    def group_numbers(self) -> Array:
+        """The group of each image. If no groups are stored, each image is a group of its own."""
+        return np.array(self.units or range(len(self.labels)))
+
+    @property
     def tested_groups(self) -> Array:
         """The group of each test image, for one split after another."""
-        images = np.concatenate([split["test"] for split in self.splits])
-        return np.asarray(np.array(self.units)[images] if self.units else images)
+        return np.asarray(self.group_numbers[np.concatenate([s["test"] for s in self.splits])])
 
     @property
     def is_within_images(self) -> bool:

@@ -24,5 +24,5 @@ def evaluate_folds(
     """
     test = partial(Evaluation(cell, workspace.cache, dataset).test, wrap=wrap)
     uses = [method.learner for method in cell.methods]
-    tested = workspace.map_with_progress(test, [([fold],) for fold in folds], uses, action, "fold")
+    tested = workspace.local.map_in_order(test, [[fold] for fold in folds], action, "fold", uses)
     return [outcome for [[outcome]] in tested]

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from lbpbench.config import plugins
-from lbpbench.core.component import Component
 from lbpbench.core.directories import Directories, use_cache
 from lbpbench.core.progress import progress
 from lbpbench.descriptors.base import Descriptor
@@ -16,7 +15,7 @@ from lbpbench.descriptors.capabilities import fetch_files
 from lbpbench.features import eviction
 from lbpbench.features.cache import Cache
 from lbpbench.images.window_pooling import PartMapper
-from lbpbench.parallel.workers import T, Workers
+from lbpbench.parallel.workers import Workers
 
 
 class Workspace:
@@ -68,25 +67,6 @@ class Workspace:
         """Fetch the files that descriptors lack. Call this before asking for their fingerprints."""
         for descriptor in descriptors:
             fetch_files(descriptor, self.may_download)
-
-    def map_with_progress(
-        self,
-        function: Callable[..., T],
-        tasks: Sequence[tuple[Any, ...]],
-        uses: Sequence[Component],
-        action: str,
-        unit: str,
-    ) -> list[T]:
-        """Run tasks on the local workers with a progress bar, and return the results in order.
-
-        The first three arguments are those of `Workers.map`, and the last two label the bar.
-        """
-        results = {}
-        with progress(action, len(tasks), unit) as advance:
-            for k, result in self.local.map(function, tasks, uses):
-                results[k] = result
-                advance(1)
-        return [results[k] for k in range(len(tasks))]
 
     def part_mapper(self, uses: Sequence[Descriptor] = ()) -> PartMapper:
         """Return a function that maps over the parts of one image, with a progress bar.

@@ -16,7 +16,8 @@ from lbpbench.tasks.metrics import Metric
 from lbpbench.tasks.presentation import Column, Curve, Gallery, Mistake, ResultFigure, Row
 
 if TYPE_CHECKING:
-    from lbpbench.config.cells import Cell, TaskOptions
+    from lbpbench.config.cells import Cell
+    from lbpbench.config.task_options import TaskOptions
     from lbpbench.datasets.base import Source
     from lbpbench.descriptors.base import Descriptor
     from lbpbench.images.steps import Step

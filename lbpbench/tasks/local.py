@@ -12,7 +12,7 @@ from lbpbench.tasks.base import Task
 from lbpbench.tasks.presentation import Mistake
 
 if TYPE_CHECKING:
-    from lbpbench.config.cells import TaskOptions
+    from lbpbench.config.task_options import TaskOptions
     from lbpbench.descriptors.base import Descriptor
     from lbpbench.images.image import Image
     from lbpbench.learners.base import ConfiguredLearner, Learner

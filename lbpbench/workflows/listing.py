@@ -1,10 +1,12 @@
 """`lbpbench list`: describe the tasks, the components and the shipped configs."""
 
+import inspect
+import re
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from lbpbench.config.cells import display_text
 from lbpbench.config.locate import shipped
@@ -15,6 +17,14 @@ from lbpbench.datasets.public import PublicDataset
 from lbpbench.errors import UserError, suggestion
 
 
+class Parameter(NamedTuple):
+    """A component's parameter. Its default is written as in a config, or is None if required."""
+
+    name: str
+    default: str | None
+    description: str
+
+
 def catalogue(directories: Directories) -> Iterator[str]:
     """Yield the lines that list every task, component and shipped config."""
     for kind in registry.ENTRIES:
@@ -22,7 +32,8 @@ def catalogue(directories: Directories) -> Iterator[str]:
         for family, members in groupby(entries, lambda entry: entry.family):
             yield f"{kind.upper()}S" + (f": {family.lower()}" if family else "")
             for entry in members:
-                about = (entry.about or _summary(entry)) + _status(kind, entry, directories)
+                about = entry.about or introduction(entry).partition("\n")[0]
+                about += _status(kind, entry, directories)
                 yield from _wrapped(f"  {entry.name:18} {about}", 21)
     yield "SHIPPED CONFIGS"
     yield from _wrapped(f"  {', '.join(shipped())}", 2)
@@ -41,23 +52,32 @@ def details(name: str, directories: Directories) -> Iterator[str]:
         model = entry.load()
         heading = f"{entry.name}, a {kind}{_status(kind, entry, directories)}"
         yield from _wrapped(f"{heading}: {entry.about}" if entry.about else heading, 2)
-        yield from _wrapped(_summary(entry), 0)
+        for paragraph in introduction(entry).split("\n\n"):
+            yield from _wrapped(paragraph, 0)
         if kind == "task":
             yield f"  Measures: {', '.join(metric.name for metric in model.metrics)}"
             continue
         yield from _wrapped(model.citation, 2)
-        for key in _listed(entry):
-            field = model.model_fields[key]
-            description = _description(model, key)
-            default = entry.preset.get(key, field.default)
-            if key == "neighbourhood" and not default:
-                default = "circle"
-            setting = key if field.is_required() else f"{key}={_shown(default)}"
-            yield from _wrapped(f"  {setting}" + (f"   ({description})" if description else ""), 6)
+        for key, default, description in parameters_of(entry):
+            yield from _wrapped(f"  {key}" if default is None else f"  {key}={default}", 4)
+            yield from _wrapped(f"      {description}", 6)
 
 
-def _summary(entry: registry.Entry) -> str:
-    return str(entry.load().__doc__ or "").strip().partition("\n")[0]
+def parameters_of(entry: registry.Entry) -> Iterator[Parameter]:
+    """Yield each parameter that has an effect on a component."""
+    model = entry.load()
+    for key in _listed(entry):
+        field = model.model_fields[key]
+        default = entry.preset.get(key, field.default)
+        if key == "neighbourhood" and not default:
+            default = "circle"
+        shown = None if field.is_required() else _shown(default)
+        yield Parameter(key, shown, _description(model, key))
+
+
+def introduction(entry: registry.Entry) -> str:
+    """Return a component's docstring, up to its first section, such as Examples."""
+    return re.split(r"\n\n[\w ]+\n-{3,}\n", inspect.cleandoc(entry.load().__doc__ or ""))[0]
 
 
 def _listed(entry: registry.Entry) -> list[str]:
@@ -68,10 +88,10 @@ def _listed(entry: registry.Entry) -> list[str]:
     return [key for key in model.parameters() if key not in idle]
 
 
-def _description(model: Any, key: str) -> str | None:
+def _description(model: Any, key: str) -> str:
     """Return a parameter's description, from a base class if only the default was changed."""
     fields = (getattr(base, "model_fields", {}).get(key) for base in model.__mro__)
-    return next((field.description for field in fields if field and field.description), None)
+    return next((field.description for field in fields if field and field.description), "")
 
 
 def _shown(default: Any) -> str:

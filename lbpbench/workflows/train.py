@@ -145,8 +145,8 @@ def _fit_model(cell: Cell, dataset: Dataset, workspace: Workspace, tile: int) ->
         for_tiles = replace(pipeline, learner=learner)
         if fit_tiles := _tile_fit(for_tiles, evaluation.images, tile, workspace):
             fits.append(fit_tiles)
-    fitted, *fitted_to_tiles = workspace.map_with_progress(
-        operator.call, [(fit,) for fit in fits], uses, "Training", method.learner.kind
+    fitted, *fitted_to_tiles = workspace.local.map_in_order(
+        operator.call, fits, "Training", method.learner.kind, uses
     )
     if UNCONVERGED in fitted.choices:
         name, kind = method.learner.name, method.learner.kind

@@ -5,10 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from holding import alive, wait_for
-from textures import config
+from mosaics import mosaic, strokes_of
+from textures import QUICK, config, save, texture
 
 import lbpbench
 from lbpbench.config import plugins
@@ -94,3 +96,17 @@ lbpbench.run({MINE}, jobs=2)
             parent.kill()
     wait_for(lambda: not any(map(alive, children)), 10)
     assert Path("log").read_text() == "started\n"
+
+
+def test_large_images_are_segmented_inspected_and_mapped(unforked, cli, monkeypatch):
+    monkeypatch.setattr("lbpbench.images.window_pooling.VALUES_PER_PART", 200_000)
+    monkeypatch.setattr("lbpbench.pipeline.maps.TILES_PER_BATCH", 8)
+    monkeypatch.setattr("lbpbench.parallel.workers.TOO_FEW_TO_SPAWN", 1)
+    image, truth = mosaic(0, 260)
+    assert np.mean(lbpbench.segment(image, strokes_of(truth), jobs=2).labels == truth) > 0.95
+    save("large.png", texture(1, 0, 600)), save("small.png", texture(1, 0, 128))
+    cli("train", "photos/blobs", "--task=anomaly", "--output=detector")
+    cli("train", "photos", *QUICK, "--tile=16", "--output=classifier")
+    for model, file in ("detector", "large.png"), ("classifier", "small.png"):
+        printed = [cli("predict", model, file, "--map=maps", f"--jobs={n}") for n in (1, 2)]
+        assert printed[0] == printed[1] and "maps" in printed[0]

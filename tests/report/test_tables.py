@@ -291,3 +291,12 @@ def test_no_other_measure_is_set_against_a_published_accuracy(refusal):
 def test_a_label_may_hold_brackets_and_equals_signs(photos, cli):
     cli("run", config("dataset: {path: photos}\ndescriptor: lbp\nclassifier: chi-square"))
     assert "$f(x)=1$" in cli("table", "--format", "latex", "--latex", "lbp=$f(x)=1$")
+
+
+def test_a_comparison_does_not_name_the_dataset_that_all_cells_share(photos):
+    grid = {"descriptor": ["lbp", "ulbp"]}
+    run = lbpbench.run({"dataset": {"path": photos}, "classifier": "lda", "grid": grid})
+    assert markdown_rows(lbpbench.table(run, format="markdown", against="lbp"))[-1][:2] == [
+        "ulbp",
+        "lbp",
+    ]

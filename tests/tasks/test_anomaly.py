@@ -20,6 +20,8 @@ import lbpbench
 from lbpbench.images import window_pooling
 from lbpbench.images.colour import grey
 from lbpbench.learners.anomaly.threshold import threshold_for
+from lbpbench.report.layout import Layout
+from lbpbench.report.options import Options
 from lbpbench.tasks.roc import auroc_of_counts, auroc_of_scores
 
 TASK = {"task": "anomaly", "dataset": {"path": "parts"}}
@@ -317,3 +319,12 @@ def test_two_good_images_are_refused_for_their_number(refusal):
     write_parts(train=2)
     message = refusal("train", "parts/train/good", "--task=anomaly", "-o", "a.model")
     assert message.endswith("or more, and has only 2.")
+
+
+def test_with_only_good_images_the_best_cell_has_the_fewest_false_alarms():
+    for seed in range(12):
+        save(f"good/{seed}.png", part(seed)[0])
+    settings = {"task": "anomaly", "dataset": {"path": "good"}, "protocol.folds": 2}
+    run = lbpbench.run(settings | {"grid": {"degrade": ["none", {"name": "noise", "sigma": 40}]}})
+    [best] = Layout([run], Options()).best_of_each_dataset()
+    assert best.result.mean == run.results[0].mean < run.results[1].mean

@@ -20,7 +20,7 @@ from textures import config, save
 
 import lbpbench
 from lbpbench import TextureRegressor
-from lbpbench.core import registry
+from lbpbench.core import plotting, registry
 from lbpbench.core.component import build_component
 from lbpbench.core.features import Block, Features
 from lbpbench.learners.base import Examples
@@ -288,3 +288,14 @@ def test_each_dataset_shows_three_digits_of_its_error_and_tiny_errors_are_ranked
     assert re.search(r" 0\.0{9,}[1-9]\d\d+ +\d{4,}\n", table), table
     ranks = json.loads(lbpbench.table(run, measure="mae", ranks=True, format="json"))
     assert {row["mean_rank"] for row in ranks} <= {1, 2}
+
+
+def test_the_plot_of_predictions_has_room_for_its_labels():
+    write_grains(list(np.linspace(8.1, 28.8, 40).round(1)))
+    settings = {"task": "regression", "dataset": {"path": "labels.csv"}, "descriptor": "lbp-riu2"}
+    [result] = lbpbench.run(settings | {"regressor": "knn", "protocol": "kfold"}).results
+    with plotting.style():
+        [drawn] = result.task.figures(result)
+        plotting.figure_bytes(drawn.figure, "png")
+        [axes] = drawn.figure.axes
+        assert axes.get_xlim() == axes.get_ylim() and drawn.figure.get_tightbbox().x0 >= 0

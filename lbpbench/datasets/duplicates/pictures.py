@@ -1,7 +1,7 @@
 """Deciding whether two images are copies of one picture.
 
 A copy may have been saved again, resized, mirrored, or rotated by a multiple of 90 degrees.
-docs/own-data.md gives the rule and what it finds in the public datasets.
+docs/duplicates.md gives the rule and what it finds in the public datasets.
 """
 
 from itertools import islice

@@ -23,7 +23,6 @@ from lbpbench.descriptors.base import Descriptor
 from lbpbench.descriptors.shared import SharedWork
 from lbpbench.errors import error_context, first_few
 from lbpbench.features.cache import Cache
-from lbpbench.features.extraction import map_in_order
 from lbpbench.features.jobs import Job
 from lbpbench.features.probes import Probe, probe_readable, unmasked
 from lbpbench.images.channel import Channel
@@ -130,7 +129,7 @@ def with_duplicates(
             signatures,
             labels if seek_surfaces else None,
             partial(_confirm_copies, readable, workers),
-            partial(map_in_order, local_workers, action="Comparing surfaces", unit="task"),
+            partial(local_workers.map_in_order, action="Comparing surfaces", unit="task"),
         )
         found["digests"] = np.array([sample.digest for sample in readable], "S64")
         if len(readable) == len(files):

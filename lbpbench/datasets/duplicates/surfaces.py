@@ -2,7 +2,7 @@
 
 Each image is reduced to two central patches, an octave apart and at the camera's own scale. The
 magnitudes of a patch's spectrum do not change when the surface moves, so they propose candidate
-pairs. Phase correlation (Kuglin and Hines 1975) then confirms a pair. docs/own-data.md gives the
+pairs. Phase correlation (Kuglin and Hines 1975) then confirms a pair. docs/duplicates.md gives the
 rule and what it finds in the public datasets.
 """
 

@@ -22,8 +22,8 @@ MOST_CELLS, MOST_SHAPES = 60, 40
 
 
 def _best(entries: list[Entry], most: int) -> list[Entry]:
-    """Return at most `most` entries with the highest means, in their original order."""
-    kept = set(sorted(entries, key=lambda entry: -entry.result.mean)[:most])
+    """Return at most `most` entries with the best means, in their original order."""
+    kept = set(sorted(entries, key=lambda entry: -entry.merit)[:most])
     return [entry for entry in entries if entry in kept]
 
 

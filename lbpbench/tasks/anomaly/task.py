@@ -36,7 +36,8 @@ from lbpbench.tasks.presentation import Column, Curve, Gallery, ResultFigure, Ro
 from lbpbench.tasks.roc import roc_curve
 
 if TYPE_CHECKING:
-    from lbpbench.config.cells import Cell, TaskOptions
+    from lbpbench.config.cells import Cell
+    from lbpbench.config.task_options import TaskOptions
     from lbpbench.datasets.base import Source
     from lbpbench.descriptors.base import Descriptor
     from lbpbench.images.image import Image

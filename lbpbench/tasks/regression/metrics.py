@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from lbpbench.core.arrays import Array
-from lbpbench.results.records import DataRecord
 from lbpbench.results.runs import Result
 from lbpbench.tasks.metrics import Metric, Unit
 
@@ -40,14 +39,9 @@ def spearman(truths: Array, values: Array) -> float:
     return float(np.corrcoef(ranks)[0, 1])
 
 
-def group_numbers(data: DataRecord) -> Array:
-    """Return each image's group. If none was recorded, each image is a group of its own."""
-    return np.array(data.units or range(len(data.labels)))
-
-
 def _is_pooled(result: Result) -> bool:
     data = result.dataset
-    groups, needed = group_numbers(data), min(FEWEST_VALUES, len(set(data.labels)))
+    groups, needed = data.group_numbers, min(FEWEST_VALUES, len(set(data.labels)))
     has_few_groups = any(len(np.unique(groups[s["test"]])) < FEWEST_GROUPS for s in data.splits)
     has_few_values = any(len(np.unique(truths)) < needed for truths in result.truths)
     return len(data.splits) > 1 and (has_few_groups or has_few_values)

@@ -22,14 +22,13 @@ from lbpbench.tasks.regression.metrics import (
     R2,
     RMSE,
     SPEARMAN,
-    group_numbers,
     mean_absolute_error,
     r2,
 )
 from lbpbench.tasks.regression.targets import rounded, with_numbers
 
 if TYPE_CHECKING:
-    from lbpbench.config.cells import TaskOptions
+    from lbpbench.config.task_options import TaskOptions
     from lbpbench.datasets.base import Source
     from lbpbench.descriptors.base import Descriptor
     from lbpbench.learners.base import ConfiguredLearner, Learner
@@ -133,9 +132,9 @@ class Regression(Task):
         axes = (figure := Figure((4.2, 4.2))).subplots()
         axes.axline((truths[0], truths[0]), slope=1, color="#999999", linewidth=0.8)
         axes.scatter(truths, values, 12, alpha=0.6, linewidths=0, rasterized=len(truths) > 2000)
-        axes.set(
-            xlabel="True value", ylabel="Predicted value", aspect="equal", adjustable="datalim"
-        )
+        ends = *axes.get_xlim(), *axes.get_ylim()
+        limits = min(ends), max(ends)
+        axes.set(xlabel="True value", ylabel="Predicted value", xlim=limits, ylim=limits)
         yield ResultFigure("predicted", "Predicted against true", "Over all splits.", figure)
 
     paper_figures = figures
@@ -197,7 +196,7 @@ def _tested(result: Result) -> Array:
 def _mean_remark(data: DataRecord, images: Array, values: Array, means: Any) -> Iterator[str]:
     """Yield a remark unless the squared errors are clearly below those of the training mean."""
     truths = np.array(data.labels)[images]
-    _, groups = np.unique(group_numbers(data)[images], return_inverse=True)
+    _, groups = np.unique(data.group_numbers[images], return_inverse=True)
     gains = np.bincount(groups, (means - truths) ** 2 - (values - truths) ** 2)
     if gains.sum() <= 0:
         yield "No better than predicting the mean"
