@@ -40,7 +40,7 @@ def texture(kind, seed, side=32):
 def save(path, pixels):
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(path)
+    Image.fromarray(pixels).save(path, compress_level=1)
     return path
 
 

@@ -2,9 +2,11 @@
 
 import math
 import os
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -41,15 +43,21 @@ class _Limits:
     lock, holders, applied = threading.Lock(), 0, list[Any]()
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(imported_modules: int) -> Any:
+    """Find the loaded thread pools. That is slow, and only an import can load another."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def one_thread_each(components: Sequence[Component]) -> Iterator[None]:
     """Hold BLAS to one thread, so that workers do not compete and sums do not depend on --jobs."""
-    from threadpoolctl import threadpool_limits
-
     for component in {id(component): component for component in components}.values():
         component.warm_up()  # This comes first, because only a loaded BLAS can be limited.
     with _Limits.lock:
-        _Limits.applied.append(threadpool_limits(1))
+        _Limits.applied.append(_thread_pools(len(sys.modules)).limit(limits=1))
         _Limits.holders += 1
     try:
         yield

@@ -10,6 +10,7 @@ from textures import BASELINES, DESCRIPTORS, texture
 import lbpbench
 from lbpbench import DescriptorTransformer, UserError, code_map, code_maps, histogram
 from lbpbench.core import registry
+from lbpbench.descriptors.base import Descriptor
 from lbpbench.images.colour import CHANNELS
 
 
@@ -203,3 +204,9 @@ def test_a_stray_pixel_in_a_mask_does_not_move_the_regions():
     mask = (Y > 40) & (X > 30)
     stray = histogram(COLOUR, regions=2, mask=mask | (X + Y == 0))
     assert np.array_equal(stray, histogram(COLOUR, regions=2, mask=mask))
+
+
+def test_equal_descriptors_share_their_traced_rule_and_others_do_not():
+    one, same, other = (Descriptor.build({"name": "ltp", "threshold": t}) for t in (3, 3, 9))
+    [points] = one.sampling_points
+    assert one.encoding(points) is same.encoding(points) is not other.encoding(points)

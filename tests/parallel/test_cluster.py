@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,8 @@ import lbpbench
 pytest.importorskip("distributed")
 
 
-@pytest.fixture
-def cluster(home):
+@contextmanager
+def running_cluster(folder):
     def dask(*arguments):
         command = [
             sys.executable,
@@ -32,9 +33,11 @@ def cluster(home):
             "--no-dashboard",
         ]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        started.append(subprocess.Popen([*command, "--dashboard-address", "127.0.0.1:0"], **quiet))
+        started.append(
+            subprocess.Popen([*command, "--dashboard-address", "127.0.0.1:0"], cwd=folder, **quiet)
+        )
 
-    started, file = [], home / "scheduler.json"
+    started, file = [], folder / "scheduler.json"
     try:
         dask("scheduler", "--port", "0", "--scheduler-file", file)
         wait_for(lambda: file.exists() and file.read_text().endswith("}"))
@@ -47,9 +50,22 @@ def cluster(home):
             part.kill(), part.wait()
 
 
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with running_cluster(tmp_path_factory.mktemp("cluster")) as started:
+        yield started
+
+
+@pytest.fixture
+def doomed(home):
+    """A cluster of which the test may kill a part."""
+    with running_cluster(home) as started:
+        yield started
+
+
 @pytest.mark.parametrize("stage", ["vector", "fit"])
-def test_results_are_those_of_a_local_run_though_a_worker_is_killed(stage, cluster, cli, home):
-    address, (_, *workers) = cluster
+def test_results_are_those_of_a_local_run_though_a_worker_is_killed(stage, doomed, cli, home):
+    address, (_, *workers) = doomed
     write_dataset(home / "hard", "abc", first=3)
     config(GRID.replace("slbp", "albpf, lbp-var").replace("lrc", "lrc, chi-square"))
     config(HELD, "held.py")
@@ -70,8 +86,8 @@ def test_results_are_those_of_a_local_run_though_a_worker_is_killed(stage, clust
     assert remote == local and len(local) == 12
 
 
-def test_a_lost_scheduler_is_a_clear_error(cluster, home):
-    address, (scheduler, *_) = cluster
+def test_a_lost_scheduler_is_a_clear_error(doomed, home):
+    address, (scheduler, *_) = doomed
     write_dataset(home / "hard", "abc", first=3)
     config(GRID), config(HELD, "held.py"), Path("hold-vector").touch()
     running = start(*RUN, "--scheduler", address)

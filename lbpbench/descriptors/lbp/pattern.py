@@ -271,7 +271,11 @@ class Pattern(HistogramDescriptor, LocalDescriptor):
 
     @cached_property
     def _encodings(self) -> dict[tuple[Any, ...], Encoding]:
-        return {}
+        """The traced rules. Equal built-in descriptors share them, since tracing takes time."""
+        if self._rule_learns or not type(self).__module__.startswith("lbpbench."):
+            return {}
+        rule = type(self), type(self).bits
+        return _shared_encodings(rule, repr(self.spec), registry.plugin_versions())
 
     def _encodings_under(self, state: State) -> Iterator[tuple[str, int, Encoding]]:
         """Yield the colour channel, the scale's number and the traced rule of each block."""
@@ -395,6 +399,12 @@ def statistic_name(block: str, statistic: str) -> str:
 def block_name(colour: str, scale: int) -> str:
     """Return the name of the histogram of one colour channel at one scale, counted from 0."""
     return f"scale {scale + 1}" if colour == "grey" else f"{colour}, scale {scale + 1}"
+
+
+@lru_cache(maxsize=128)
+def _shared_encodings(rule: Any, spec: str, plugins: Any) -> dict[tuple[Any, ...], Encoding]:
+    """Return the same dict for the same arguments. A mapping may come from one of the plugins."""
+    return {}
 
 
 def _mapping(name: str) -> Mapping:
