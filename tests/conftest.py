@@ -2,6 +2,7 @@ import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the tests already run on every core
 
+import gc
 import ipaddress
 import subprocess
 import sys
@@ -22,7 +23,15 @@ from lbpbench.core.directories import use_cache
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
-collect_ignore = ["deep"]  # unless it is named
+gc.set_threshold(200_000)  # as the command line does
+
+collect_ignore = ["deep", "tutorials"]  # unless they are named
+
+# These tests start other processes, such as a cluster, a browser, LaTeX or pip, and so are slow.
+INTEGRATION_FILES = {
+    *("test_cluster", "test_hosts", "test_spawned", "test_resilience"),
+    *("test_page", "test_print", "test_install"),
+}
 
 REAL_DATA = os.environ.get("LBPBENCH_DATA") and Path(os.environ["LBPBENCH_DATA"]).resolve()
 
@@ -41,6 +50,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "real" in item.fixturenames:
             item.add_marker("real")
+        if "process" in item.fixturenames or item.path.stem in INTEGRATION_FILES:
+            item.add_marker("integration")
 
 
 @pytest.fixture(scope="session", autouse=True)

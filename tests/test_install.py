@@ -9,42 +9,41 @@ import pytest
 from textures import PROJECT
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_the_demo(source, home):
-    def call(*command, **environment):
-        return subprocess.run(
-            list(map(str, command)),
-            check=True,
-            capture_output=True,
-            text=True,
-            env=os.environ | environment,
-        ).stdout
+def call(*command, folder=None, **environment):
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, cwd=folder, env=os.environ | environment
+    )
+    assert not done.returncode, done.stderr
+    return done.stdout.decode()
 
-    if source == "wheel":
-        call(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", PROJECT)
-        [target] = home.glob("dist/*.whl")
-    elif shutil.which("git") and (PROJECT / ".git").exists():
-        target = f"git+{PROJECT.as_uri()}"
-    else:
+
+def install(target, home):
+    """Install a copy in `home`, and return a function that runs its command."""
+    site = home / "site"
+    offline = "--no-deps", "--no-index", "--no-build-isolation", "--target", site
+    call(sys.executable, "-m", "pip", "install", *offline, target, folder=PROJECT)
+    settings = {"PYTHONPATH": str(site), "PYTHONIOENCODING": "utf-8"}
+    place = call(sys.executable, "-c", "import lbpbench; print(lbpbench.__file__)", **settings)
+    assert place.startswith(str(site))
+    return lambda *arguments: call(site / "bin/lbpbench", *arguments, **settings)
+
+
+@pytest.mark.parametrize("source", ["folder", "git"])
+def test_an_installed_copy_runs_the_demo(source, home):
+    if source == "git" and not (shutil.which("git") and (PROJECT / ".git").exists()):
         pytest.skip("needs a git checkout")
-    call(
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--no-deps",
-        "--no-index",
-        "--no-build-isolation",
-        "--target",
-        "site",
-        target,
-    )
-    installed = {"PYTHONPATH": str(home / "site")}
-    assert call(
-        sys.executable, "-c", "import lbpbench; print(lbpbench.__file__)", **installed
-    ).startswith(str(home))
-    assert "not a paper's result" in call(
-        home / "site/bin/lbpbench", "run", "demo", "--set=protocol.repeats=2", **installed
-    )
-    if source == "wheel":  # which must hold the page's template too
-        assert "report.html" in call(sys.executable, "-m", "lbpbench", "report", **installed)
+    lbpbench = install("." if source == "folder" else f"git+{PROJECT.as_uri()}", home)
+    if source == "folder":
+        assert "not a paper's result" in lbpbench("run", "demo")
+    else:
+        assert "uiuc_table" in lbpbench("list")
+
+
+@pytest.mark.parametrize("kind", ["*.tar.gz", "*.whl"])
+def test_the_source_archive_and_the_wheel_run_the_main_job(kind, home, real):
+    data = real("uiuc").parent
+    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", PROJECT)
+    [built] = (home / "dist").glob(kind)
+    lbpbench = install(built, home)
+    assert "87.12±1.68" in lbpbench("run", "uiuc_slbp_lrc", "--data-dir", data)
+    assert "report.html" in lbpbench("report")  # The page's template is installed too.
