@@ -158,7 +158,8 @@ def predict(
         The images. A folder stands for all the images in it.
     reject : float, optional
         A classifier's target false-rejection rate, in percent. The default is 2, and 0 gives every
-        image a label.
+        image a label. For an anomaly model, it is the target rate of false alarms, and must be
+        above 0.
     overrides : sequence of str, optional
         Settings, as ``--set`` takes them. A saved model accepts only those for masks.
     data_dir, cache_dir : str or path, optional

@@ -10,12 +10,19 @@ from numpydoc.docscrape import NumpyDocString
 
 import lbpbench
 from lbpbench.descriptors.rules.neighbours import Neighbours
-from lbpbench.pipeline.defect_maps import DefectMap
+from lbpbench.pipeline.defect_maps import Defect, DefectMap
 from lbpbench.pipeline.maps import Map
 
+API_GUIDE = "[Using Python](../python.md) is the guide to these names."
+PLUGINS_GUIDE = """[Your own methods](../own-methods.md) is the guide to these names.
+A `Pattern` also has [the parameters of `lbp`](descriptors.md#lbp), and those of its
+[neighbourhood](neighbourhoods.md).
+
+The types in a rule stand for something at every pixel. A `Value` is one number, and a `Bit` is true
+or false. `Points` is a list of either, and an `Index` is the number of one point."""
 API = {
     "Experiments": "run load_run table Run Result",
-    "Models": "train load_model predict Model Prediction Map DefectMap",
+    "Models": "train load_model predict Model Prediction Map DefectMap Defect",
     "Single images": "histogram code_map code_maps segment Segmentation",
     "scikit-learn estimators": "TextureClassifier TextureRegressor DescriptorTransformer "
     "FeatureClassifier",
@@ -29,14 +36,15 @@ PLUGINS = {
     "Codes that a rule returns": "mapped binned quantised soft joint weighted side_by_side "
     "by_parts",
 }
-RETURNED = {each.__name__: each for each in (Map, DefectMap, Neighbours)}
-"""Classes that users meet, but have no need to import."""
+RETURNED = {each.__name__: each for each in (Map, DefectMap, Defect, Neighbours)}
+"""Classes that users meet, but never create."""
 
 MEMBERS = {
     "Run": "to_frame",
     "Result": "names mean std interval published_mean accuracies truths predictions "
     "probabilities data record measure",
     "Model": "predict map",
+    "DefectMap": "label mask defects",
     "Pattern": "bits",
     "VectorDescriptor": "vector",
     "Mapping": "bin",
@@ -58,14 +66,14 @@ def pages() -> dict[str, list[str]]:
     if missing := set(lbpbench.__all__) - {"__version__", *listed}:
         raise ValueError(f"Add {sorted(missing)} to API or PLUGINS in {__file__}.")
     return {
-        "python": list(_page("Python API", "[Using Python](../python.md)", API)),
-        "plugins": list(_page("Plugin API", "[Your own methods](../own-methods.md)", PLUGINS)),
+        "python": list(_page("Python API", API_GUIDE, API)),
+        "plugins": list(_page("Plugin API", PLUGINS_GUIDE, PLUGINS)),
     }
 
 
 def _page(title: str, guide: str, groups: dict[str, str]) -> Iterator[str]:
     yield f"# {title}"
-    yield f"{guide} is the guide to these names."
+    yield guide
     for group, names in groups.items():
         yield f"## {group}"
         for name in names.split():
@@ -81,7 +89,8 @@ def _described(name: str, subject: Any) -> Iterator[str]:
     parts = NumpyDocString(inspect.getdoc(subject))
     members = {key: inspect.getattr_static(subject, key) for key in MEMBERS.get(name, "").split()}
     yield prose("\n".join([*parts["Summary"], "", *parts["Extended Summary"]]))
-    yield _rows("Parameter", parts["Parameters"])
+    if name not in RETURNED:
+        yield _rows("Parameter", parts["Parameters"])
     yield _rows("Attribute", parts["Attributes"])
     properties = {k: v for k, v in members.items() if isinstance(v, property | cached_property)}
     rows = [(f"`{key}`", prose(inspect.getdoc(each))) for key, each in properties.items()]

@@ -20,7 +20,8 @@ from lbpbench.errors import UserError
     "--reject",
     metavar="PERCENT",
     help="Also test how well images of unknown classes are rejected. PERCENT is the target "
-    "false-rejection rate for the known classes.",
+    "false-rejection rate for the known classes. In anomaly detection, it is the target rate of "
+    "false alarms.",
 )
 @options.recall
 @options.table

@@ -51,7 +51,8 @@ def train(config: str, tile: int | None, **given: Any) -> None:
 @click.option(
     "--reject", "rate", type=click.FloatRange(0, 50), metavar="PERCENT",
     help="Set the target false-rejection rate, in percent. With 0, no image is called unknown. "
-    "For an anomaly model, this is the rate of false alarms. The default is 2.",
+    "For an anomaly model, this is the rate of false alarms, and must be above 0. "
+    "The default is 2.",
 )  # fmt: skip
 @click.option(
     "--map",

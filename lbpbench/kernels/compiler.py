@@ -68,7 +68,7 @@ def _compiling_enabled() -> Iterator[None]:
 @cache
 def _announce() -> None:
     if os.getpid() == kernels.FIRST_PROCESS:
-        logging.getLogger("lbpbench").info("Compiling kernels for this CPU (once; a few seconds)")
+        logging.getLogger("lbpbench").info("Compiling kernels for this CPU (once for each method)")
 
 
 @cache

@@ -12,14 +12,24 @@ EIGHT_NEIGHBOURS = np.ones((3, 3))
 
 
 class Defect(NamedTuple):
-    """A connected area above the threshold. Its box is in the image's own pixels, from 0."""
+    """A connected area above the threshold. Its box is in the image's own pixels, from 0.
+
+    Attributes
+    ----------
+    left, top, width, height : int
+        The box around the area.
+    area : int
+        The number of pixels in the area. The heat is smoothed, so this exceeds the defect's size.
+    peak : float
+        The highest heat in the area.
+    """
 
     left: int
     top: int
     width: int
     height: int
-    area: int  # In pixels.
-    peak: float  # The highest heat in the area.
+    area: int
+    peak: float
 
 
 @dataclass(frozen=True, eq=False)

@@ -159,10 +159,12 @@ class Model:
         Parameters
         ----------
         images : array, Pillow image, path, or a list of these
-            The images. A folder stands for the photos in it.
+            The images. A folder stands for the photos in it. To give an array a mask, pass a NumPy
+            masked array, whose mask is true outside.
         reject : float, optional
             A classifier's target false-rejection rate, in percent. The default is 2, and 0 gives
-            every image a label.
+            every image a label. For an anomaly model, it is the target rate of false alarms, and
+            must be above 0.
 
         Returns
         -------
@@ -177,14 +179,15 @@ class Model:
     def map(
         self, image: Any, reject: float | None = None, probabilities: bool = False
     ) -> Map | DefectMap:
-        """Find where each class lies in one image. A classifier does so tile by tile.
+        """Find where each class or each defect lies in one image. A classifier maps by tiles.
 
         Parameters
         ----------
         image : array, Pillow image or path
             The image.
         reject : float, optional
-            The target false-rejection rate for tiles, in percent. The default is 2.
+            The target false-rejection rate for tiles or, for an anomaly model, the target rate of
+            false alarms. It is in percent, and the default is 2.
         probabilities : bool, default False
             Whether a segmentation's map should also have the `probabilities` of every class.
 

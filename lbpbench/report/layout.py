@@ -99,14 +99,15 @@ class Layout:
         """Return the axes of these kinds of component and of their swept parameters."""
         return [axis for axis in self.axes if axis.startswith(kinds)]
 
-    def describe(self, entry: Entry, axes: Sequence[str] | None = None) -> str:
-        """Name a cell by its values on these axes, or by default by its row and column.
+    @property
+    def naming_axes(self) -> list[str]:
+        """The axes of the rows and the columns, without a dataset that all the cells share."""
+        axes = [axis for axis in self.shown_axes if axis != "dataset" or axis in self.varying]
+        return axes or self.shown_axes
 
-        By default, a dataset that all the cells share is left out.
-        """
-        if axes is None:
-            named = [axis for axis in self.shown_axes if axis != "dataset" or axis in self.varying]
-            axes = named or self.shown_axes
+    def describe(self, entry: Entry, axes: Sequence[str] | None = None) -> str:
+        """Name a cell by its values on these axes, which are the `naming_axes` by default."""
+        axes = self.naming_axes if axes is None else axes
         return joined(self.value(axis, entry.names[axis]) for axis in axes if axis in entry.names)
 
     def method(self, entry: Entry) -> str:

@@ -88,7 +88,7 @@ def files(run: Run, plans: Mapping[str, Options], width: str | None = None) -> d
                 method = "; ".join(
                     filter(None, [layout.shared_method(), layout.hidden_parameters()])
                 )
-                text = f"{caption}. With {method}" if method else caption
+                text = f"{caption}, with {method}" if method else caption
                 body.append(_float(file, f"{layout.title}: {text}", figure, options))
         body.append(r"\clearpage")
     made[f"{REFERENCES}.bib"] = (MARK + bibliography(layouts)).encode()

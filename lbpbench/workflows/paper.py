@@ -24,6 +24,8 @@ from lbpbench.workflows.run import run_experiment
 
 log = logging.getLogger("lbpbench")
 
+LATEX_PASSES = "pdflatex", "bibtex", "pdflatex", "pdflatex"
+
 
 def paper_from_config(
     experiment: Experiment,
@@ -167,4 +169,5 @@ def _write(run: Run, plans: Mapping[str, Options], folder: Path, width: str | No
         lines.append(f"Wrote {path}")
     old = (path for path in sorted(folder.iterdir()) if path.name not in made and is_ours(path))
     lines += [f"{path} is from an earlier run, and was not updated" for path in old]
-    return [*lines, f"To see them together, run pdflatex {DOCUMENT}.tex in {folder}"]
+    commands = " && ".join(f"{name} {DOCUMENT}" for name in LATEX_PASSES)
+    return [*lines, f"To make {DOCUMENT}.pdf, go to the folder {folder} and run:", f"  {commands}"]

@@ -16,7 +16,7 @@ from lbpbench.config.task_options import TaskOptions
 from lbpbench.core.dataset import Dataset, LabelUse, Split
 from lbpbench.core.predictions import KEPT_SUSPECTS, SUSPECTS, UNCONVERGED, Predictions
 from lbpbench.descriptors.capabilities import precomputed_leaves
-from lbpbench.errors import UserError, error_context, first_few
+from lbpbench.errors import UserError, error_context, first_few, pluralised
 from lbpbench.features.extraction import extract
 from lbpbench.features.probes import Exposure
 from lbpbench.images.inputs import open_input
@@ -71,7 +71,7 @@ def summary(model: Model) -> list[str]:
     """Return the lines that describe a newly trained model."""
     pipeline, training = model.fitted.pipeline, model.training
     method = f"{pipeline.descriptor.name} with {pipeline.learner.base.name}"
-    line = f"{method}, on {training.images:,} images"
+    line = f"{method}, on {pluralised(training.images, 'image')}"
     if model.classes and model.task.label_use is not LabelUse.OPTIONAL:
         line += f" in {len(model.classes)} classes"
     return [line, *model.task.model_summary(model), *training.notes]

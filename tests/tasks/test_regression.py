@@ -299,3 +299,12 @@ def test_the_plot_of_predictions_has_room_for_its_labels():
         plotting.figure_bytes(drawn.figure, "png")
         [axes] = drawn.figure.axes
         assert axes.get_xlim() == axes.get_ylim() and drawn.figure.get_tightbbox().x0 >= 0
+
+
+def test_specimens_taken_for_classes_lead_to_regression_and_a_pooled_table(cli, refusal):
+    write_grains(
+        [k // 2 + 0.5 for k in range(40)], extra=lambda k: f",s{k // 2}", header="file,size,group"
+    )
+    assert "--set task=regression" in refusal("run", "labels.csv", "--set=descriptor=lbp-riu2")
+    title = cli("run", "labels.csv", *QUICK).partition("\n")[0]
+    assert "pooled over 5 splits" in title and "mean±std" not in title

@@ -65,8 +65,9 @@ class Band:
 class Neighbours(Points):
     """The grey level at each point of a neighbourhood, which a rule receives as `g`.
 
-    The object behaves like a one-dimensional NumPy array of symbolic values: it can be indexed and
-    sliced, and operators apply to every point. A point between pixels is interpolated bilinearly.
+    Like a one-dimensional NumPy array, it can be indexed and sliced, and operators apply to every
+    point. It lacks an array's methods, so write ``mean(g)`` and not ``g.mean()``. A point between
+    pixels is interpolated bilinearly.
     The methods give access to other points and to filtered versions of the image.
 
     Parameters

@@ -199,7 +199,7 @@ def describe_fit(state: State) -> tuple[str, str]:
             f"Accuracy on held-out strokes: {accuracy:.1f}%, with each class weighing the same. "
             "Expect less near boundaries."
         )
-    return f"Windows, in pixels: {windows}", estimate
+    return f"Window sizes in pixels, with their weights: {windows}", estimate
 
 
 def _recalls(held_out: Array, labels: Array, folds: Sequence[Split]) -> list[float]:

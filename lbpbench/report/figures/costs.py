@@ -47,7 +47,7 @@ def costs(layout: Layout) -> Figure | None:
         _draw(axes, np.array([np.mean(each) for each in spent]), means[kept], metric.sign, styles)
     figure.suptitle(shortened(scores.degradation, int(14 * width)), size=9)
     over = f",\nmean of {len(scores.figures)} datasets" if len(scores.figures) > 1 else ""
-    left.set(xlabel="Features of one view", ylabel=metric.axis_label + over)
+    left.set(xlabel="Number of features", ylabel=metric.axis_label + over)
     right.set(xlabel="Time for one image (ms)", ylabel=left.get_ylabel() if width <= NARROW else "")
     looks: list[Any] = [series_style(k) | {"linestyle": ""} for k in styles or range(len(kept))]
     figure.legend(

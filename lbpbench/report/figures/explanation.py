@@ -83,7 +83,8 @@ def _draw_probabilities(axes: Axes, found: Prediction) -> None:
     if not (shares := found.probabilities):
         _say(axes, "This model has no probabilities.")
         return
-    others = sorted(shares.keys() - {found.nearest}, key=lambda name: (-shares[name], name))
+    others = sorted(shares.keys() - {found.nearest})
+    others.sort(key=lambda name: (-shares[name], name != found.runner_up))
     names = [str(found.nearest), *others][:MOST_CLASSES]
     colours = [{found.nearest: FOR, found.runner_up: AGAINST}.get(n, NEUTRAL) for n in names]
     _draw_bars(axes, names, [shares[name] for name in names], colours, "{:.3f}")

@@ -37,7 +37,7 @@ def _dataset(layout: Layout, entry: Entry) -> str:
 
 def _fit_name(layout: Layout, entry: Entry) -> str:
     """Name a cell without its degradation, because the fit is the same at every level."""
-    axes = [axis for axis in layout.shown_axes if not axis.startswith("degrade")]
+    axes = [axis for axis in layout.naming_axes if not axis.startswith("degrade")]
     return layout.describe(entry, axes)
 
 

@@ -62,7 +62,9 @@ def _side_by_side(layout: Layout, metrics: list[Metric]) -> Table:
         for key, (stub, (value, *rest)) in zip(_row_keys(table), table.rows, strict=True):
             merged.setdefault(key, (stub, [Figure("-")] * len(each) + rest))[1][number] = value
     task = layout.entries[0].result.task
-    title = caption(layout, task.name + (" in %" if metrics[0].is_percent else ""), metrics)
+    title = caption(
+        layout, task.name + (" measures in %" if metrics[0].is_percent else ""), metrics
+    )
     if not layout.subject:
         title += f"; {first.columns[0]}"
     remarks = list(dict.fromkeys(note for table in each for note in table.notes))
@@ -98,10 +100,16 @@ def caption(layout: Layout, what: str, metrics: Sequence[Metric]) -> str:
     counts = {len(entry.result.dataset.splits) for entry in layout.entries}
     noun = "images" if all(e.result.dataset.is_within_images for e in layout.entries) else "splits"
     over = f"{max(counts)} {noun}" if len(counts) == 1 else f"the {noun}"
-    if _is_pooled(layout, metrics):
-        over = "the splits that test the class" if metrics[0].by_class else f"{over}, or pooled"
+    summary = "mean±std" if layout.options.deviations else "mean"
+    pooled = [metric.is_pooled(entry.result) for entry in layout.entries for metric in metrics]
+    if any(pooled) and metrics[0].by_class:
+        over = "the splits that test the class"
+    elif all(pooled):
+        summary = "pooled"
+    elif any(pooled):
+        over += ", or pooled"
     if max(counts) > 1:
-        what += f", {'mean±std' if layout.options.deviations else 'mean'} over {over}"
+        what += f", {summary} over {over}"
     parts = [
         f"{layout.title}: {what}",
         layout.subject,
