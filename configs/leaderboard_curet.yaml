@@ -1,4 +1,4 @@
-title: Every descriptor on CUReT
+title: Sixteen descriptors on CUReT
 dataset: curet
 protocol: {name: first, train: 23}
 grid:

@@ -1,4 +1,4 @@
-title: Every descriptor on KTH-TIPS
+title: Sixteen descriptors on KTH-TIPS
 dataset: kth-tips
 protocol: {name: random, train: 40}
 grid:

@@ -1,4 +1,4 @@
-title: Every descriptor on KTH-TIPS2-b
+title: Sixteen descriptors on KTH-TIPS2-b
 dataset: kth-tips2-b
 protocol: {name: groups, each: train}
 grid:

@@ -1,4 +1,4 @@
-title: Every descriptor on Outex TC10
+title: Sixteen descriptors on Outex TC10
 dataset: outex-tc10
 protocol: given
 grid:

@@ -1,4 +1,4 @@
-title: Every descriptor on UIUC
+title: Sixteen descriptors on UIUC
 dataset: uiuc
 protocol: {name: random, train: 20}
 grid:

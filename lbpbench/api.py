@@ -228,7 +228,7 @@ def table(*runs: Run, format: str = "text", **options: Any) -> str:
         The format of the table.
     **options
         The options of ``lbpbench table`` as keywords, such as ``measure="macro-f1"`` or
-        ``against="lbp"``. docs/tables.md lists them.
+        ``against="lbp"``. docs/python.md lists them.
 
     Returns
     -------

@@ -1,6 +1,7 @@
 """The reference page of the command line."""
 
 import inspect
+import re
 from collections.abc import Iterator
 
 import click
@@ -31,7 +32,12 @@ def _section(name: str, command: click.Command) -> Iterator[str]:
     yield f"## `{name}`"
     yield code_block("text", usage)
     yield _help(command)
-    yield table(["Option", "Effect"], [(_spelling(form), prose(text)) for form, text in records])
+    yield table(["Option", "Effect"], [(_spelling(form), _effect(text)) for form, text in records])
+
+
+def _effect(text: str) -> str:
+    """Return an option's help without the range that click appends, such as [0<=x<=10]."""
+    return prose(re.sub(r"\s*\[[\d.<=]*x[\d.<>=]+\]$", "", text))
 
 
 def _spelling(form: str) -> str:

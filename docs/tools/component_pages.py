@@ -73,6 +73,8 @@ def _family(kind: str, title: str, entries: list[Entry], headings: list[str]) ->
 def _section(kind: str, entry: Entry) -> Iterator[str]:
     component = entry.load()
     yield f"### `{entry.name}`"
+    if sum(other.target == entry.target for other in BUILT_IN[kind]) > 1:
+        yield f"{prose(entry.about)}."  # The class's docstring serves several names.
     yield prose(introduction(entry))
     if kind == "task":
         rows = [
@@ -80,8 +82,10 @@ def _section(kind: str, entry: Entry) -> Iterator[str]:
         ]
         yield table(["Measure", "Meaning"], rows)
         return
-    if component.citation:
-        yield f"Source: {prose(component.citation)}."
+    sources = [component]
+    if shape := entry.preset.get("neighbourhood"):
+        sources.insert(0, registry.find("neighbourhood", shape).load())
+    yield from (f"Source: {prose(source.citation)}." for source in sources if source.citation)
     rows = [
         (f"`{name}`", "required" if default is None else _as_code(default), prose(description))
         for name, default, description in parameters_of(entry)

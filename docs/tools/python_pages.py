@@ -44,6 +44,7 @@ MEMBERS = {
     "Result": "names mean std interval published_mean accuracies truths predictions "
     "probabilities data record measure",
     "Model": "predict map",
+    "Map": "shares probabilities",
     "DefectMap": "label mask defects",
     "Pattern": "bits",
     "VectorDescriptor": "vector",
@@ -99,6 +100,7 @@ def _described(name: str, subject: Any) -> Iterator[str]:
         for _, kind, lines in parts[section]:
             yield f"**{section}** `{kind}`. {prose(' '.join(lines))}"
     yield prose("\n".join(parts["Notes"]))
+    yield "**Example**" if parts["Examples"] else ""
     for paragraph in "\n".join(parts["Examples"]).split("\n\n"):
         yield code_block("pycon", paragraph) if paragraph.startswith(">>>") else prose(paragraph)
     for key in members:

@@ -19,8 +19,8 @@ _tile = click.option(
     type=click.IntRange(0),
     metavar="SIDE",
     help="Set the side, in pixels, of the square tiles from which a classifier makes maps. The "
-    "default is 64, or a saved model's own side. With 0, `train` saves a model that cannot make "
-    "maps.",
+    "default is 64, and a saved model keeps the side that it was trained with. With 0, `train` "
+    "saves a model that cannot make maps.",
 )
 
 

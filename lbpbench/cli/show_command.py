@@ -45,9 +45,9 @@ from lbpbench.errors import UserError
 def show(files: tuple[str, ...], **given: Any) -> None:
     """Draw an image's features, or explain its prediction.
 
-    For an IMAGE alone, the picture shows the image, the neighbourhood, the code maps and the
-    histogram. With a MODEL and its --config, it shows the prediction, the cues (such as texture or
-    colour) that decided it, and the nearest training images.
+    For an IMAGE alone, the picture shows the image, the neighbourhood, the code maps of the first
+    view, and the histogram. With a MODEL and its --config, it shows the prediction, the cues (such
+    as texture or colour) that decided it, and the nearest training images.
     """
     options.load_plugins(given)
     if len(files) == 1 and not given["config"] and not is_model(Path(files[0])):

@@ -142,7 +142,7 @@ class Result:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """The main metric's 95% confidence interval for new images, or None if there is none."""
+        """The main metric's 95% interval for new images, or None, as for a public dataset."""
         return self.task.own_metric(self).interval(self)
 
     @property

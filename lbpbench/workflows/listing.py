@@ -95,7 +95,7 @@ def _description(model: Any, key: str) -> str:
 
 
 def _shown(default: Any) -> str:
-    return "none" if default is None else display_text(default)
+    return "unset" if default is None else display_text(default)
 
 
 def _status(kind: str, entry: registry.Entry, directories: Directories) -> str:

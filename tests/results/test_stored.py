@@ -44,6 +44,14 @@ def test_results_in_format_2_give_the_figures_that_their_release_printed(cli):
     assert "report.html" in cli("report", stored)
 
 
+@pytest.mark.parametrize("task", ["classification", "regression", "segmentation", "anomaly"])
+def test_results_in_format_3_give_the_figures_that_their_release_printed(task, cli):
+    stored = PROJECT / "tests/results/format-3" / task
+    printed = stored.with_name(f"{task}-table.csv").read_text("utf-8")
+    assert cli("table", stored, "--format=csv") == printed
+    assert "report.html" in cli("report", stored)
+
+
 def test_results_of_a_later_format_ask_for_an_upgrade(photos, cli, refusal, monkeypatch):
     with monkeypatch.context() as later:
         later.setattr("lbpbench.results.files.FORMAT", 99)

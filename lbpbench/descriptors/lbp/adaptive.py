@@ -64,8 +64,8 @@ class _WithDirections(Pattern):
     )
     c1: NonNegativeFloat = Field(
         1,
-        description="The most that one directional vector can add to its weight, which is 1 + "
-        "c1 - c1 exp(-d / c2) at the vector distance d.",
+        description="Each directional vector multiplies the histograms' distance by 1 + c1 - c1 "
+        "exp(-d / c2), where d is the distance between the two images' vectors.",
     )
     c2: PositiveFloat = Field(
         1, description="The scale of the vector distance d in the weight 1 + c1 - c1 exp(-d / c2)."

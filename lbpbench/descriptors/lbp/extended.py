@@ -50,8 +50,8 @@ class MedianRobustPattern(Pattern):
         None,
         ge=1,
         le=8,
-        description="The number of rings, which have radii of 2, 4, 6 and more pixels. There "
-        "are 4 unless this or `radii` is given.",
+        description="The number of rings, which have radii of 2, 4, 6 pixels and so on. "
+        "There are 4 unless this or `radii` is given.",
     )
     radii: Radii = Field(
         (),

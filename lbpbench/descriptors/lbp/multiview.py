@@ -43,8 +43,8 @@ class MultiviewPattern(Pattern):
         5,
         ge=1,
         le=16,
-        description="The largest number of pyramid levels, each √2 times smaller than the one "
-        "before. A small image gets fewer.",
+        description="The maximum number of pyramid levels. Each level's sides are √2 times "
+        "shorter than the last one's. A small image gets fewer.",
     )
 
     @property

@@ -91,6 +91,11 @@ class Circle(Neighbourhood):
 class Spiral(Neighbourhood):
     """One anticlockwise turn of the Archimedean spiral r = a + b * angle, nearest point first."""
 
+    citation = (
+        "Performance Analysis of Spiral Neighbourhood Topology Based Local Binary Patterns in "
+        "Texture Recognition, International Journal of Applied Mathematics, Electronics and "
+        "Computers"
+    )
     points: PointCount = 8
     a: float = Field(0, ge=0, description="The radius at the angle 0, in pixels.")
     b: float = Field(0.3, ge=0, description="The growth of the radius, in pixels per radian.")

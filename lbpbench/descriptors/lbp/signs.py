@@ -14,7 +14,7 @@ OJALA = "Ojala, Pietikäinen and Mäenpää, IEEE TPAMI 24(7), 2002"
 
 
 class LocalBinaryPattern(Pattern):
-    """The original LBP: bit p is set if neighbour p is at least as bright as the centre."""
+    """Bit p of the code is set if neighbour p is at least as bright as the centre."""
 
     citation = OJALA
     mapping: str = "riu2"

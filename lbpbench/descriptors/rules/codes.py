@@ -121,7 +121,7 @@ def binned(x: Any, cuts: Iterable[Any]) -> Mapped:
 
 
 def quantised(x: Any, bins: int, low: float, high: float, wrap: bool = False) -> Index:
-    """Quantise a value into equal bins. Unlike `binned`, this costs the same for any number.
+    """Quantise a value into equal bins. Unlike in `binned`, more bins take no more time.
 
     Parameters
     ----------

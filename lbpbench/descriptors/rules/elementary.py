@@ -158,8 +158,8 @@ def dot(first: Iterable[Any], second: Iterable[Any]) -> Value | Points:
     Returns
     -------
     Value or Points
-        The sum of the products. A first matrix gives one for each row, and a second matrix one for
-        each column.
+        The sum of the products. If `first` is a matrix, there is a sum for each of its rows. If
+        `second` is a matrix, there is a sum for each of its columns.
 
     Examples
     --------
