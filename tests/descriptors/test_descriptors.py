@@ -1,10 +1,11 @@
 import definitions
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage, signal
 from textures import DESCRIPTORS, IMAGES, texture
 
-from lbpbench import DescriptorTransformer, UserError, histogram
+from lbpbench import DescriptorTransformer, UserError, code_map, histogram
 from lbpbench.descriptors import mr8
 from lbpbench.descriptors.lbp.multiview import shading
 
@@ -64,6 +65,20 @@ def test_reference_counts_of_a_uiuc_image(real):
     path = next(real("uiuc").rglob("T01_01.jpg"))
     assert counts(path, 304_964, "lbp")[SIX].tolist() == [15937, 977, 2956, 645, 3097, 19691]
     assert counts(path, 302_736, "slbp")[SIX].tolist() == [18782, 966, 2866, 2491, 2459, 20428]
+
+
+def test_fewer_than_one_code_in_100000_differs_from_float64(real):
+    differs = []
+    for path in sorted(real("uiuc").rglob("*_01.jpg")):
+        image = np.asarray(Image.open(path).convert("L"), float)
+        for name, offsets in (
+            ("lbp", definitions.circle(8, 1)),
+            ("slbp", definitions.spiral(8, 0, 0.3)),
+        ):
+            _, differences = definitions.neighbours(image, offsets)
+            exact = definitions.code(definitions.s(differences, image))
+            differs.append(np.mean(code_map(image, name) != exact))
+    assert len(differs) == 50 and np.mean(differs) < 1e-5
 
 
 def test_reference_values_of_a_curet_image(real):
