@@ -39,8 +39,8 @@ Dimensions = Annotated[
     number_or_auto("a whole number from 1 to 5,000"),
 ]
 DIMENSIONS_HELP = (
-    "The number of principal components to keep. With auto it is eight for each class, but at "
-    "least 200 and at most 400"
+    "The number of principal components to keep. With auto it is from 200 to 400, and grows with "
+    "the number of classes and with the size of the largest class"
 )
 
 
@@ -81,7 +81,7 @@ class WhitenedSubspace(VectorScorer):
 
         everyone = np.arange(len(training.labels))
         batches = RowBatches(rows, everyone, int(features.views.sum()), features.length)
-        reduced = self.reduce(batches, training.class_count)
+        reduced = self.reduce(batches, training.labels)
         scores = self.fold_scores(*reduced, training.labels, folds)
         state = {"gains": gains} | self.subspaces(*reduced, training.labels)
         return state, held_out_from_scores(folds, scores)
@@ -113,16 +113,19 @@ class WhitenedSubspace(VectorScorer):
         return np.concatenate([_scores(state, run) for run in runs])
 
     def reduce(
-        self, batches: RowBatches, classes: int, is_minor: bool = False
+        self, batches: RowBatches, labels: Array, is_minor: bool = False
     ) -> tuple[Reduction, Rows]:
         """Return the rows' principal components, and the rows projected onto them.
 
-        Under `dimensions: auto`, a minor cue gets half as many components.
+        Under `dimensions: auto`, a minor cue gets half as many components. Every cue gets more if a
+        class has many images, because a narrow subspace cannot hold all their variety.
         """
         count = self.dimensions
         if count == "auto":
-            count = min(max(DIMENSIONS_PER_CLASS * classes, FEWEST_DIMENSIONS), USUAL_DIMENSIONS)
+            sizes = np.bincount(labels)
+            count = min(max(DIMENSIONS_PER_CLASS * len(sizes), FEWEST_DIMENSIONS), USUAL_DIMENSIONS)
             count = count // 2 if is_minor else count
+            count = max(count, min(int(sizes.max()), USUAL_DIMENSIONS))
         reduction = Reduction.of(batches, count)
         return reduction, reduction.applied_to(batches)
 

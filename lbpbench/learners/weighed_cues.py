@@ -37,7 +37,7 @@ class WeighedCues(WhitenedSubspace):
     libraries = {"scipy.optimize": "scipy"}
 
     dimensions: Dimensions = Field(
-        "auto", description=f"{DIMENSIONS_HELP}, and half of that for each cue after the first."
+        "auto", description=f"{DIMENSIONS_HELP}. Cues after the first may get half as many."
     )
     without: Words = Field((), description=WITHOUT_HELP)
 
@@ -55,7 +55,7 @@ class WeighedCues(WhitenedSubspace):
                 rows = reduction.applied_to(self._batches(features, cue))
             else:
                 reduction, rows = self.reduce(
-                    self._batches(features, cue), training.class_count, cue in minor
+                    self._batches(features, cue), training.labels, cue in minor
                 )
             fitted = self.subspaces(reduction, rows, labels) | {"weight": np.array(weight)}
             state |= with_prefix(cue, fitted)
@@ -81,7 +81,7 @@ class WeighedCues(WhitenedSubspace):
             described = self._batches(features, cue)
             if reductions and not _varies(described):
                 continue  # Colour does not vary in grey images, for example.
-            reductions[cue], rows = self.reduce(described, training.class_count, cue in minor)
+            reductions[cue], rows = self.reduce(described, training.labels, cue in minor)
             if len(cues) == 1 or len(np.unique(held)) < 2:
                 first_suffices, direct = True, set()  # Nothing can be validated.
                 continue

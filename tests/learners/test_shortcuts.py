@@ -50,9 +50,16 @@ def test_the_least_shrinkage_still_gives_a_fit():
 
 @pytest.mark.parametrize(
     ("classes", "dimensions", "expected"),
-    [(2, "auto", [200, 100]), (30, "auto", [240, 120]), (60, "auto", [400, 200]), (2, 9, [9, 9])],
+    [
+        (2, "auto", [240, 240]),
+        (3, "auto", [200, 160]),
+        (6, "auto", [200, 100]),
+        (30, "auto", [240, 120]),
+        (60, "auto", [400, 200]),
+        (2, 9, [9, 9]),
+    ],
 )
-def test_components_grow_with_the_classes_unless_a_number_is_given(
+def test_components_grow_with_the_classes_and_their_sizes_unless_a_number_is_given(
     classes, dimensions, expected, monkeypatch
 ):
     random, labels = np.random.default_rng(0), np.arange(480) % classes
