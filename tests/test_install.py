@@ -33,10 +33,7 @@ def test_an_installed_copy_runs_the_demo(source, home):
     if source == "git" and not (shutil.which("git") and (PROJECT / ".git").exists()):
         pytest.skip("needs a git checkout")
     lbpbench = install("." if source == "folder" else f"git+{PROJECT.as_uri()}", home)
-    if source == "folder":
-        assert "not a paper's result" in lbpbench("run", "demo")
-    else:
-        assert "uiuc_table" in lbpbench("list")
+    assert "not a paper's result" in lbpbench("run", "demo")
 
 
 @pytest.mark.parametrize("kind", ["*.tar.gz", "*.whl"])

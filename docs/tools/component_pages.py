@@ -9,7 +9,6 @@ from markdown_text import prose, table
 from lbpbench.config.locate import shipped
 from lbpbench.core import registry
 from lbpbench.core.built_in import BUILT_IN, Entry
-from lbpbench.core.hashing import PACKAGE
 from lbpbench.workflows.listing import introduction, parameters_of
 
 PAGES = {
@@ -99,8 +98,8 @@ def _as_code(text: str) -> str:
 
 def _configs() -> list[str]:
     rows = []
-    for name in shipped():
-        config = yaml.safe_load((PACKAGE.parent / "configs" / f"{name}.yaml").read_text("utf-8"))
+    for name, path in shipped().items():
+        config = yaml.safe_load(path.read_text("utf-8"))
         rows.append((f"[`{name}`](../../configs/{name}.yaml)", prose(config["title"])))
     return [
         "# Included configs",
