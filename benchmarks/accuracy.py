@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from images import DATA
+from images import DATA, label_file
 
 import lbpbench
 
@@ -63,12 +63,11 @@ def one_exposure_of_the_tiles(scratch: Path) -> Path:
     """Write a label file of the magnetic tiles' `exp3` photos, with at most 60 of a class."""
     folders = sorted((DATA / "magnetic-tile").glob("MT_*"))
     rows = [
-        f"{photo},{folder.name}\n"
+        (photo, folder.name)
         for folder in folders
         for photo in sorted(folder.rglob("exp3_*.jpg"))[:60]
     ]
-    (labels := scratch / "tiles.csv").write_text("".join(["file,label\n", *rows]))
-    return labels
+    return label_file(scratch / "tiles.csv", "file,label", rows)
 
 
 def cues(scratch: Path) -> None:

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from images import DATA, label_file
 from PIL import Image
 
 import lbpbench
@@ -22,7 +23,6 @@ from lbpbench.core.directories import Directories
 from lbpbench.runner.loading import DatasetLoader
 from lbpbench.runner.workspace import Workspace
 
-DATA = Directories.resolve().data
 DATASETS = ("uiuc", "curet", "kth-tips", "outex-tc10")
 
 
@@ -132,10 +132,8 @@ def print_planted(scratch: Path) -> None:
 
 def print_surfaces(scratch: Path) -> None:
     """The recipe on the magnetic tiles, over 40 random splits."""
-    rows = (
-        f"{file},{label},{group}\n" for file, label, group in tiles_by_frame(DATA / "magnetic-tile")
-    )
-    (labels := scratch / "tiles.csv").write_text("file,label,frames\n" + "".join(rows))
+    rows = tiles_by_frame(DATA / "magnetic-tile")
+    labels = label_file(scratch / "tiles.csv", "file,label,frames", rows)
     print("| Kept on one side | Groups | Accuracy | The first ten splits |\n|---|--:|--:|--:|")
     for name, settings in {
         "Copies": {"copies": "pictures"},

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from copies import tiles_by_frame
+from images import label_file
 from PIL import Image
 
 import lbpbench
@@ -23,11 +24,6 @@ from lbpbench.workflows.suspects import completed_review
 
 DIRECTORIES = Directories.resolve()
 SEEDS, PER_CLASS, PLANTED, READ = 12, 30, 20, 25
-
-
-def label_file(path: Path, heading: str, rows: list) -> Path:
-    path.write_text("\n".join([heading, *(",".join(map(str, row)) for row in rows)]))
-    return path
 
 
 def print_suspects(scratch: Path) -> None:

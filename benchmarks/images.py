@@ -1,5 +1,6 @@
 """UIUC's images, and datasets of any size that are made from seeded noise."""
 
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,11 @@ def uiuc_files() -> list[Path]:
 
 def decode(path: Path) -> np.ndarray:
     return np.asarray(Image.open(path))
+
+
+def label_file(path: Path, heading: str, rows: Iterable[Iterable[object]]) -> Path:
+    path.write_text("\n".join([heading, *(",".join(map(str, row)) for row in rows)]))
+    return path
 
 
 def noise_dataset(folder: Path, images: int, classes: int, side: int = 64) -> Path:

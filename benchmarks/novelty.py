@@ -13,15 +13,14 @@ from pathlib import Path
 
 import numpy as np
 from copies import tiles_by_frame
+from images import DATA
 from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage import data
 
 import lbpbench
-from lbpbench.core.directories import Directories
 from lbpbench.tasks.classification.metrics import calibration_error
 
-DATA = Directories.resolve().data
 SPLITS = {("kth-tips", 5): 10, ("kth-tips", 40): 6, ("curet", 5): 2, ("curet", 40): 1}
 SIDE = 200
 

@@ -7,7 +7,7 @@ tutorials. A page is an ordinary Markdown file, whose code blocks mean the follo
   name.
 - Each line of an `sh` block is a command. No shell runs it, so it must also suit Windows.
 - A `text` block shows what the commands above it print.
-- `<!-- needs NAME -->` above an `sh` block runs it only where that dataset or program is present.
+- `<!-- needs NAME -->` above an `sh` block runs it only where that dataset is present.
 
 A picture in `images/PAGE/` is a copy of the file with the same stem that the tutorial makes.
 """
@@ -15,7 +15,6 @@ A picture in `images/PAGE/` is a copy of the file with the same stem that the tu
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -83,7 +82,7 @@ def pictures(page: Path, folder: Path) -> dict[Path, Path]:
 
 def _is_present(name: str | None) -> bool:
     data = os.environ.get("LBPBENCH_DATA")
-    return not name or bool(shutil.which(name)) or bool(data and Path(data, name).is_dir())
+    return not name or bool(data and Path(data, name).is_dir())
 
 
 def _run(command: list[str], folder: Path) -> str:

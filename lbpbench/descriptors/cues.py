@@ -27,7 +27,7 @@ from lbpbench.images.channel import Channel
 from lbpbench.images.cleaning import cleaned
 from lbpbench.images.colour import CHANNELS
 from lbpbench.images.image import Image
-from lbpbench.images.pyramid import pyramid
+from lbpbench.images.pyramid import ViewsParameter, pyramid
 
 TEXTURE_PIXELS, OTHER_PIXELS = 75_000, 41_000
 """The size of a view above which rows are skipped, for the texture cue and for the others."""
@@ -121,13 +121,7 @@ class GrainCue(TextureCue):
 class _PyramidCue(Cue):
     """A cue of one block, which is computed from the views of the grey image."""
 
-    views: int = Field(
-        5,
-        ge=1,
-        le=16,
-        description="The maximum number of pyramid levels. Each level's sides are √2 times "
-        "shorter than the last one's. A small image gets fewer.",
-    )
+    views: ViewsParameter = 5
     min_side: int = Field(
         side_for_regions(1),
         ge=side_for_regions(1),

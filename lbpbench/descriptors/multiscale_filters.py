@@ -25,8 +25,8 @@ class MultiscaleFilters(CellDescriptor):
         4,
         ge=1,
         le=7,
-        description="The number of Gaussian scales, whose standard deviations are 0.5, 1, 2 and "
-        "more pixels.",
+        description="The number of Gaussian scales. The first has a standard deviation of 0.5 "
+        "pixels, and each further one doubles it.",
     )
     channels: SpaceParameter = Field(
         "grey", description="The colour space. Each channel is filtered separately."

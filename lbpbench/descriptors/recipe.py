@@ -33,6 +33,7 @@ from lbpbench.images.channel import Channel
 from lbpbench.images.cleaning import Cleaned, cleaned
 from lbpbench.images.colour import SpaceParameter
 from lbpbench.images.flat_regions import IgnoreFlat
+from lbpbench.images.pyramid import ViewsParameter
 
 DEFAULT_CUES = (
     "cue-texture", "cue-direction", "cue-contrast", "cue-spots", "cue-grain",
@@ -72,13 +73,7 @@ class TextureCues(CleaningDescriptor, HistogramDescriptor):
         description="The descriptors to compute. The first one decides when validation cannot "
         "tell which is best.",
     )
-    views: int = Field(
-        5,
-        ge=1,
-        le=16,
-        description="The maximum number of pyramid levels. Each level's sides are √2 times "
-        "shorter than the last one's. A small image gets fewer.",
-    )
+    views: ViewsParameter = 5
     channels: SpaceParameter = Field(
         "grey", description="The colour space of the texture histograms. Each channel gets its own."
     )

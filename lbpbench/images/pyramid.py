@@ -1,8 +1,10 @@
 """Gaussian pyramids, which show an image as if from several distances."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from lbpbench.images import masks
 from lbpbench.images.channel import Channel
@@ -11,6 +13,17 @@ from lbpbench.images.resampling import resample
 SMALLEST_SIDE = 20  # the minimum side of a reduced level, in pixels
 LARGEST_LEVEL = 2_000_000  # in pixels; a larger level is skipped unless `finest` is set
 FEWEST_COUNTED = 100  # the minimum number of countable pixels inside a reduced level's mask
+
+ViewsParameter = Annotated[
+    int,
+    Field(
+        ge=1,
+        le=16,
+        description="The maximum number of pyramid levels. Each level's sides are √2 times "
+        "shorter than the last one's. A small image gets fewer.",
+    ),
+]
+"""The type of a `views` parameter."""
 
 
 def pyramid(

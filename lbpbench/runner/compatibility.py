@@ -14,7 +14,7 @@ _USE_FOLDS = f"Use folds instead:{suggested_setting('protocol', 'kfold')}"
 
 
 def checked_splits(cell: Cell, protocol: Protocol, dataset: Dataset) -> list[Split]:
-    """Return the protocol's splits. If groups are lacking, name a likely cause in the error."""
+    """Return the protocol's splits. If tiles leave too few groups, say so in the error."""
     try:
         return cell.task.splits(protocol, dataset)
     except TooFewGroups as error:
@@ -23,11 +23,6 @@ def checked_splits(cell: Cell, protocol: Protocol, dataset: Dataset) -> list[Spl
             raise UserError(
                 f"{error}\nA photo's tiles are one group. To allow them on both sides of a "
                 "split, give the tiles step `together: false`."
-            ) from error
-        if dataset.classes and all(name.replace(".", "", 1).isdigit() for name in dataset.classes):
-            remedy = suggested_setting("task", "regression")
-            raise UserError(
-                f"{error}\nIf the labels are numbers to predict, add:{remedy}"
             ) from error
         raise
 

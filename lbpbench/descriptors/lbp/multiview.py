@@ -6,7 +6,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from lbpbench.core.arrays import Array
 from lbpbench.core.features import Block, Blocks, State
@@ -19,7 +18,7 @@ from lbpbench.descriptors.rules.codes import joint, side_by_side
 from lbpbench.descriptors.rules.functions import image_mean, mean
 from lbpbench.descriptors.shared import SharedWork
 from lbpbench.images.channel import Channel
-from lbpbench.images.pyramid import pyramid
+from lbpbench.images.pyramid import ViewsParameter, pyramid
 from lbpbench.images.resampling import resample
 
 RADII = (1, 2, 3, 5)
@@ -39,13 +38,7 @@ class MultiviewPattern(Pattern):
     not_parameters = ("neighbourhood", "mapping", "normalise")
 
     mapping: str = "riu2"
-    views: int = Field(
-        5,
-        ge=1,
-        le=16,
-        description="The maximum number of pyramid levels. Each level's sides are √2 times "
-        "shorter than the last one's. A small image gets fewer.",
-    )
+    views: ViewsParameter = 5
 
     @property
     def has_views(self) -> bool:

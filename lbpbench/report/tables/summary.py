@@ -88,10 +88,6 @@ def _metrics(layout: Layout) -> list[Metric]:
     return [asked] if asked else results[0].task.table_metrics(results)
 
 
-def _is_pooled(layout: Layout, metrics: Sequence[Metric]) -> bool:
-    return any(metric.is_pooled(entry.result) for entry in layout.entries for metric in metrics)
-
-
 def caption(layout: Layout, what: str, metrics: Sequence[Metric]) -> str:
     """Return a table's title, which says what the scores are and what all the cells share.
 
@@ -177,7 +173,7 @@ def _lines(
         lines["published"] = lambda entry: Figure(entry.result.entry.published or "-")
         lines["difference"] = lambda entry: Figure(_difference_text(entry, decimals))
         remarks += [f"Published: {c}" for run in layout.runs if (c := run.manifest.citation)]
-    if _is_pooled(layout, [metric]):
+    if any(metric.is_pooled(entry.result) for entry in layout.entries):
         remarks.append(layout.entries[0].result.task.pooling_note)
     return lines, remarks
 

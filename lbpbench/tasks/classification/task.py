@@ -101,6 +101,19 @@ class Classification(Task):
                 + suggested_setting("task", "regression")
             )
 
+    def splits(self, protocol: "Protocol", dataset: Dataset) -> list[Split]:
+        from lbpbench.splits.protocols import TooFewGroups
+
+        try:
+            return protocol.splits(dataset)
+        except TooFewGroups as error:
+            if not all(_NUMBER.fullmatch(name.strip()) for name in dataset.classes):
+                raise
+            remedy = suggested_setting("task", "regression")
+            raise TooFewGroups(
+                f"{error}\nIf the labels are numbers to predict, add:{remedy}"
+            ) from error
+
     def check_cell(self, cell: "Cell", protocol: "Protocol") -> None:
         if cell.options.recall is not None and not cell.source.normal:
             raise UserError(
