@@ -135,11 +135,13 @@ class SupportVectors(VectorClassifier):
         kernel_values = np.hsplit(self._kernel(state, vectors), state["starts"])
         # LIBSVM gives each class's support vectors a weight against each other class.
         weights = np.split(state["weights"], state["starts"])
-        sums = np.stack(
-            [own @ each for own, each in zip(kernel_values, weights, strict=True)], axis=1
-        )
+        sums = np.hstack([own @ each for own, each in zip(kernel_values, weights, strict=True)])
         first, second = _pairs(len(weights))
-        return np.asarray(sums[:, first, second - 1] + sums[:, second, first] + state["offsets"])
+        others = len(weights) - 1
+        # `take` keeps each row contiguous, and so is far quicker than indexing with many classes.
+        for_first = sums.take(first * others + second - 1, axis=1)
+        for_second = sums.take(second * others + first, axis=1)
+        return np.asarray(for_first + for_second + state["offsets"])
 
     def _kernel(self, state: State, vectors: Array) -> Array:
         """Return the kernel between each row and each support vector."""
