@@ -2,7 +2,8 @@
 
 python benchmarks/run.py [SECTION...]
 
-It needs Linux, the extra `benchmark`, and uiuc, kth-tips and curet in LBPBENCH_DATA.
+It needs Linux, the extra `benchmark`, and uiuc, kth-tips and curet in LBPBENCH_DATA. The section
+`anomaly` also needs kolektor-sdd and the extra `deep`.
 """
 
 import compileall
