@@ -35,6 +35,7 @@ def svm(place: Workplace) -> Rows:
         for images, classes, side in ((4000, 1000, 64), (2000, 2, 8))
     )
     command = "run", *method("lbp-riu2", "svm"), *ONE_SPLIT
+    python(*place.cold(*command, few))  # This compiles the kernels.
     yield alone("`svm` on 1,000 classes of four images", place.cold(*command, many))
     stiff = "--set", "classifier.C=100000"
     yield alone("`svm` with `C: 100000` on 2,000 of noise", place.cold(*command, few, *stiff))

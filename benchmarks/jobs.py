@@ -58,6 +58,7 @@ def extraction(place: Workplace) -> Rows:
 
 
 def uiuc(place: Workplace) -> Rows:
+    python(*place.cold(*MAIN))  # This compiles the kernels.
     _, memory = time_and_memory(*place.cold(*MAIN))
     peer = partial(python, PEERS, "lrc", DATA / "uiuc")
     ours, theirs = side_by_side(3, lambda: python(*place.cold(*MAIN)), peer)
