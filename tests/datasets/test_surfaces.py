@@ -63,6 +63,25 @@ def test_a_surface_is_found_through_a_fixed_cameras_dirt():
     assert search(images, np.arange(45) // 3 % 2).groups.tolist() == [k // 3 * 3 for k in range(45)]
 
 
+def test_a_task_of_many_pairs_reads_their_phases_at_once():
+    """A large dataset's phases stay on disk, where each read may open hundreds of files."""
+    reads = []
+
+    class CountedRows:
+        def __getitem__(self, images):
+            reads.append(len(images))
+            return phases[images]
+
+    count = 3 * surfaces.ROWS_PER_BATCH
+    images = [shot(grain(k // 2, 56), k, 2) for k in range(2 * count)]
+    signatures = (surfaces.surface_signature(Channel.of(Image.of(image))) for image in images)
+    hashes, phases = map(np.array, zip(*signatures, strict=True))
+    numbers = np.arange(len(images))
+    found = surfaces.find_surfaces(hashes, CountedRows(), numbers // 2 % 2, numbers)
+    assert found.groups.tolist() == (numbers // 2 * 2).tolist()
+    assert max(reads) >= count
+
+
 def test_blank_and_tiny_images_are_left_alone():
     images = [np.full((60, 60), k, np.uint8) for k in range(6)]
     images += [shot(grain(0, 16), k, 0) for k in range(6)]

@@ -43,7 +43,10 @@ SMALLEST_CLASS_WITH_PATTERN = 9
 SEARCH_WINDOW = 120_000
 """An image is compared with this many that follow it, which keeps a larger search linear."""
 
-ROWS_PER_TASK = 256
+ROWS_PER_BATCH = 256
+
+PAIRS_PER_TASK = 16_384
+"""A task reads all its phases at once. They may be on disk, scattered over hundreds of files."""
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """A stand-in for the built-in `map`, which may share the items among workers."""
@@ -110,7 +113,8 @@ def find_surfaces(
             pairs = pairs[(candidates[:, rank] >= 0) & (groups[pending] != groups[pairs[:, 1]])]
             if not len(pairs):
                 continue
-            is_alike, is_same = np.hstack(list(each(matcher.compare, _batches(pairs))))
+            tasks = _batches(pairs, PAIRS_PER_TASK)
+            is_alike, is_same = np.hstack(list(each(matcher.compare, tasks)))
             matched_by_pattern[pairs[is_alike & ~is_same, :2]] = True
             groups = _merged(groups, pairs[is_same, :2])
         # If even its last candidate matched, an image may have more matches than its list can hold.
@@ -148,7 +152,11 @@ class _Matcher:
             matches once the shared patterns are discounted.
         """
         first, second, patches = pairs.T
-        one, other = self._phasors(first, patches), self._phasors(second, patches)
+        columns = pairs, self._read_phases(first, patches), self._read_phases(second, patches)
+        return np.hstack(list(map(self._compare_batch, *map(_batches, columns))))
+
+    def _compare_batch(self, pairs: Array, first_phases: Array, second_phases: Array) -> Array:
+        one, other = _phasors(first_phases), _phasors(second_phases)
         peaks, runners_up = _two_peaks(_correlations(one, other))
         is_alike = (peaks > LEAST_PEAK) & (peaks > 2 * runners_up)
         is_same = is_alike.copy()
@@ -180,7 +188,7 @@ class _Matcher:
         for members, quantile in (own, 0.4), (others, 0.75):
             if len(members) >= (SMALLEST_CLASS_WITH_PATTERN if members is own else 3):
                 images = _sample(members, REFERENCES)
-                phasors = self._phasors(images, np.full(len(images), patch))
+                phasors = _phasors(self._read_phases(images, patch))
                 spectra = [
                     self._without_template(*each, patch)
                     for each in zip(phasors, images, strict=True)
@@ -200,18 +208,22 @@ class _Matcher:
         if len(members) < SMALLEST_CLASS_WITH_PATTERN:
             members = np.arange(len(self.labels))
         images = _sample(members, TEMPLATE_IMAGES)
-        mean = self._phasors(images, np.full(len(images), patch)).mean(axis=0)
+        mean = _phasors(self._read_phases(images, patch)).mean(axis=0)
         return np.asarray(mean / max(np.linalg.norm(mean), 1e-3))
 
-    def _phasors(self, images: Array, patches: Array) -> Array:
-        """Return the phases as unit complex numbers, with the shape (images, rows, columns)."""
+    def _read_phases(self, images: Array, patches: Array | int) -> Array:
+        """Return the packed phases of one patch of each image."""
         both = np.asarray(self.phases[images]).reshape(len(images), 2, -1)
-        packed = both[np.arange(len(images)), patches]
-        steps = np.stack([packed >> 4, packed & 15], axis=2).reshape(-1, *SPECTRUM_SHAPE)
-        return np.asarray(_PHASORS[steps])
+        return np.asarray(both[np.arange(len(images)), patches])
 
 
 _PHASORS = np.exp(2j * np.pi * np.arange(PHASE_STEPS) / PHASE_STEPS).astype(np.complex64)
+
+
+def _phasors(packed: Array) -> Array:
+    """Return packed phases as unit complex numbers, with the shape (images, rows, columns)."""
+    steps = np.stack([packed >> 4, packed & 15], axis=2).reshape(-1, *SPECTRUM_SHAPE)
+    return np.asarray(_PHASORS[steps])
 
 
 def _correlations(one: Array, other: Array) -> Array:
@@ -249,8 +261,8 @@ def _merged(groups: Array, pairs: Array) -> Array:
     return connected_components(len(groups), groups[pairs].tolist())[groups]
 
 
-def _batches(rows: Array) -> list[Array]:
-    return [rows[start : start + ROWS_PER_TASK] for start in range(0, len(rows), ROWS_PER_TASK)]
+def _batches(rows: Array, size: int = ROWS_PER_BATCH) -> list[Array]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def _sample(members: Array, count: int) -> Array:
