@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from lbpbench.core.arrays import Array
+from lbpbench.core.batches import batches_of
 from lbpbench.errors import UserError
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ class Block:
     def has_negatives(self) -> bool:
         """Whether any value is negative. Values on disk are read a batch at a time."""
         step = max(VALUES_PER_BATCH // max(self.values.shape[1], 1), 1)
-        batches = (self.values[k : k + step] for k in range(0, len(self.values), step))
+        batches = batches_of(self.values, step)
         return any(np.min(np.asarray(batch), initial=0) < 0 for batch in batches)
 
     def take(self, rows: Array) -> "Block":
@@ -231,8 +232,7 @@ class Features:
 
     def batches(self, rows: int) -> list[Array]:
         """Divide the images into batches of at most `rows` rows, but at least one image."""
-        images, step = np.arange(len(self.views)), max(rows // int(self.views.max()), 1)
-        return [images[k : k + step] for k in range(0, len(images), step)]
+        return batches_of(np.arange(len(self.views)), max(rows // int(self.views.max()), 1))
 
     def in_memory(self) -> "Features":
         """Return the features with any values that were on disk read into arrays."""

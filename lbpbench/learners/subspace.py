@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from lbpbench.core.arrays import Array
+from lbpbench.core.batches import batches_of
 from lbpbench.core.component import number_or_auto
 from lbpbench.core.dataset import Split
 from lbpbench.core.features import VALUES_PER_BATCH, State
@@ -109,8 +110,7 @@ class WhitenedSubspace(VectorScorer):
         the wider ones when those are fitted as narrowly, which leaves their own scores alone.
         """
         step = max(VALUES_PER_BATCH // len(state["directions"]), 32)
-        runs = (vectors[k : k + step] for k in range(0, len(vectors), step))
-        return np.concatenate([_scores(state, run) for run in runs])
+        return np.concatenate([_scores(state, batch) for batch in batches_of(vectors, step)])
 
     def reduce(
         self, batches: RowBatches, labels: Array, is_minor: bool = False

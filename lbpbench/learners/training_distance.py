@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lbpbench.core.arrays import Array
+from lbpbench.core.batches import batches_of
 from lbpbench.core.dataset import Split
 from lbpbench.core.features import Features
 from lbpbench.learners.base import Examples
@@ -40,14 +41,14 @@ class _References(NamedTuple):
         vectors = _vectors(features, _even_sample(images, labels, FITTED_IMAGES), views)
         mean = vectors.mean(axis=0)
         axes = half_precision(principal_axes(vectors - mean, min(COMPONENTS, len(vectors) // 2))[1])
-        batches = _batches(_even_sample(images, labels, KEPT_IMAGES))
+        batches = batches_of(_even_sample(images, labels, KEPT_IMAGES), IMAGES_AT_ONCE)
         points = np.concatenate([(_vectors(features, own, views) - mean) @ axes for own in batches])
         return cls(mean.astype(np.float32), axes, points.astype(np.float32))
 
     def closeness(self, features: Features, images: Array) -> Array:
         """Return minus the logarithm of each image's distance to the nearest point."""
         found, points = [], self.points.astype(float)
-        for batch in _batches(images):
+        for batch in batches_of(images, IMAGES_AT_ONCE):
             centred = _vectors(features, batch, len(self.mean) // features.length) - self.mean
             squares = (points**2).sum(axis=1) - 2 * (centred @ self.axes) @ points.T
             found.append(squares.min(axis=1) + (centred**2).sum(axis=1))
@@ -101,7 +102,3 @@ def _vectors(features: Features, images: Array, views: int) -> Array:
 def _even_sample(images: Array, labels: Array, most: int) -> Array:
     """Return about so many of these images, with at least one of every class."""
     return every_nth_by_class(images, labels, -(-len(images) // most))
-
-
-def _batches(images: Array) -> list[Array]:
-    return [images[k : k + IMAGES_AT_ONCE] for k in range(0, len(images), IMAGES_AT_ONCE)]

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from lbpbench.core.arrays import Array
+from lbpbench.core.batches import batches_of
 from lbpbench.core.dataset import Dataset, Sample, Split
 from lbpbench.core.features import Appearance, Blocks, Features, State
 from lbpbench.descriptors.base import Descriptor
@@ -184,8 +185,7 @@ class ImagesInMemory(ImageSet):
             local = [(i.name, partial(_local_features, descriptor, state, i)) for i in self.images]
             return Features({}, np.ones(len(local), int), local=local)
         parts, with_exposures = [], learner is not None and learner.needs_exposures
-        for start in range(0, len(self.images), IMAGES_PER_BATCH):
-            batch = self.images[start : start + IMAGES_PER_BATCH]
+        for batch in batches_of(self.images, IMAGES_PER_BATCH):
             described = describe_each(descriptor, state, batch, with_exposures)
             for image, features in zip(batch, described, strict=True):
                 if isinstance(features, Exception):

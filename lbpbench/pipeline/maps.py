@@ -11,6 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from lbpbench.core.arrays import Array
+from lbpbench.core.batches import batches_of
 from lbpbench.core.dataset import Dataset, Input
 from lbpbench.core.features import Features, State
 from lbpbench.core.legend import Legend
@@ -93,7 +94,7 @@ def map_image(
     """Classify the tiles of a prepared image, and let neighbouring tiles settle doubtful ones."""
     grid = TileGrid.covering(image.shape, side)
     boxes = list(grid.boxes(image.mask).items())
-    batches = [dict(boxes[k : k + TILES_PER_BATCH]) for k in range(0, len(boxes), TILES_PER_BATCH)]
+    batches = [dict(batch) for batch in batches_of(boxes, TILES_PER_BATCH)]
     is_tried, is_described, is_known, looks_wrong = np.zeros((4, *grid.shape), bool)
     log_odds, causes = np.zeros((*grid.shape, len(classes)), np.float32), list[str]()
     for positions, found, failures in each(

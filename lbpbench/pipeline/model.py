@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from lbpbench.config.task_options import TaskOptions
+from lbpbench.core.batches import batches_of
 from lbpbench.core.legend import Legend
 from lbpbench.descriptors.capabilities import local_features
 from lbpbench.descriptors.shared import SharedWork
@@ -245,7 +246,7 @@ def _prepared_batches(model: Model, batch: Sequence[LazyImage]) -> Iterator[list
         yield [image for [image] in prepared]
         return
     for tiles in prepared:
-        yield from (tiles[k : k + TILES_PER_BATCH] for k in range(0, len(tiles), TILES_PER_BATCH))
+        yield from batches_of(tiles, TILES_PER_BATCH)
 
 
 def _rows(model: Model, images: Sequence[LazyImage]) -> Iterator[Prediction]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lbpbench.config.cells import Cell
 from lbpbench.config.experiment import Experiment
+from lbpbench.core.batches import batches_of
 from lbpbench.core.dataset import Dataset, Input, LabelUse, Sample
 from lbpbench.datasets.base import MissingData, ScanOptions, Source
 from lbpbench.datasets.duplicates.search import with_duplicates
@@ -157,7 +158,7 @@ def _key_of(cell: Cell) -> _DatasetKey:
 def hashed_samples(workers: Workers, samples: Sequence[Sample]) -> tuple[Sample, ...]:
     """Return the samples with their files' digests, which the workers compute."""
     length = min(max(len(samples) // (8 * workers.count), 64), 1024)
-    batches = [samples[k : k + length] for k in range(0, len(samples), length)]
+    batches = batches_of(samples, length)
     calls = [([path for sample in batch for path in files_of(sample.input)],) for batch in batches]
     done = {}
     for k, digests in workers.map(_digests, calls):

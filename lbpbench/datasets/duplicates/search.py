@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from lbpbench.core.arrays import Array
+from lbpbench.core.batches import batches_of
 from lbpbench.core.code_digests import module_digest
 from lbpbench.core.dataset import Dataset, Sample
 from lbpbench.core.features import Block, Blocks, Features, State
@@ -167,7 +168,7 @@ def _confirm_copies(
 ) -> list[bool]:
     """Open each pair of images on the workers, and return whether the two are copies."""
     named = [(samples[i], samples[j]) for i, j in pairs]
-    tasks = [(named[k : k + PAIRS_PER_TASK],) for k in range(0, len(named), PAIRS_PER_TASK)]
+    tasks = [(batch,) for batch in batches_of(named, PAIRS_PER_TASK)]
     verdicts = {}
     with progress("Comparing likely copies", len(pairs), "pair") as advance:
         for number, found in workers.map(_compare, tasks, [Signature()]):

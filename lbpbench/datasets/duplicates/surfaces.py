@@ -14,6 +14,7 @@ import numpy as np
 
 from lbpbench import kernels
 from lbpbench.core.arrays import Array
+from lbpbench.core.batches import batches_of
 from lbpbench.core.dataset import connected_components
 from lbpbench.images.channel import Channel
 from lbpbench.images.filters import correlated
@@ -106,14 +107,14 @@ def find_surfaces(
     pending = np.arange(len(labels))
     while len(pending):
         candidates = np.concatenate(
-            list(each(partial(_candidates, words, groups), _batches(pending)))
+            list(each(partial(_candidates, words, groups), batches_of(pending, ROWS_PER_BATCH)))
         )
         for rank in range(CANDIDATES):
             pairs = np.column_stack([pending, *np.divmod(candidates[:, rank], 2)])
             pairs = pairs[(candidates[:, rank] >= 0) & (groups[pending] != groups[pairs[:, 1]])]
             if not len(pairs):
                 continue
-            tasks = _batches(pairs, PAIRS_PER_TASK)
+            tasks = batches_of(pairs, PAIRS_PER_TASK)
             is_alike, is_same = np.hstack(list(each(matcher.compare, tasks)))
             matched_by_pattern[pairs[is_alike & ~is_same, :2]] = True
             groups = _merged(groups, pairs[is_same, :2])
@@ -153,7 +154,8 @@ class _Matcher:
         """
         first, second, patches = pairs.T
         columns = pairs, self._read_phases(first, patches), self._read_phases(second, patches)
-        return np.hstack(list(map(self._compare_batch, *map(_batches, columns))))
+        batches = (batches_of(column, ROWS_PER_BATCH) for column in columns)
+        return np.hstack(list(map(self._compare_batch, *batches)))
 
     def _compare_batch(self, pairs: Array, first_phases: Array, second_phases: Array) -> Array:
         one, other = _phasors(first_phases), _phasors(second_phases)
@@ -259,10 +261,6 @@ def _candidates(words: Array, groups: Array, images: Array) -> Array:
 
 def _merged(groups: Array, pairs: Array) -> Array:
     return connected_components(len(groups), groups[pairs].tolist())[groups]
-
-
-def _batches(rows: Array, size: int = ROWS_PER_BATCH) -> list[Array]:
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def _sample(members: Array, count: int) -> Array:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
+from lbpbench.core.batches import batches_of
 from lbpbench.core.plotting import all_shortened, series_style
 from lbpbench.report.layout import Layout
 from lbpbench.report.widths import POINTS_PER_INCH, WIDEST_COLUMN
@@ -77,9 +78,9 @@ def draw_panels(panels: Sequence[Panel], width: float) -> Iterator[Figure]:
     """Yield as many figures of this width in inches as the panels and the methods need."""
     methods = list(dict.fromkeys((line.name, line.style) for p in panels for line in p.lines))
     most = 6 if width <= NARROW else MOST_PANELS
-    for first in range(0, len(methods), MOST_LINES):
-        for start in range(0, len(panels), most):
-            yield _figure(panels[start : start + most], methods[first : first + MOST_LINES], width)
+    for shown_methods in batches_of(methods, MOST_LINES):
+        for shown_panels in batches_of(panels, most):
+            yield _figure(shown_panels, shown_methods, width)
 
 
 def _figure(panels: Sequence[Panel], methods: list[tuple[str, int]], width: float) -> Figure:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from lbpbench.core.batches import batches_of
 from lbpbench.core.plotting import COLOURS, all_shortened, shortened
 from lbpbench.core.registry import METHOD_KINDS, changes_test_images
 from lbpbench.report.arrangement import DATASET_AXES
@@ -151,7 +152,7 @@ def _heat_figures(
     has_numbers = len(rows) <= 20 and width / across - 0.8 >= 0.8 * CELL_WIDTH * len(columns)
     width = min(width, max(across * (1.2 + 1.5 * CELL_WIDTH * len(columns)), 3.1))
     others = [axis for axis in layout.method_axes if axis not in pair] or ["descriptor"]
-    for shown in (panels[start : start + most] for start in range(0, len(panels), most)):
+    for shown in batches_of(panels, most):
         down = -(-len(shown) // across)
         figure = Figure((width, height * down))
         for k, panel in enumerate(shown):
