@@ -54,6 +54,7 @@ def commands(place: Workplace) -> Rows:
         yield share("The same with `--tile 0`", without_maps, "the same", extract)
         yield share(f"`check` and then `run` on {name}", both, "`run` alone", run)
     folder = DATA / "kth-tips"
+    cold(place, "check", folder)  # This compiles the kernels of the search for duplicates.
     extract, run = side_by_side(1, *(partial(cold, place, c, folder) for c in ("extract", "run")))
     yield share("Cold `run FOLDER` on the same KTH-TIPS", run, "cold `extract`", extract)
 

@@ -25,9 +25,13 @@ def shot(levels, seed, largest_shift=8):
     return exposed.clip(0, 255).astype(np.uint8)
 
 
-def search(images, labels):
+def hashes_and_phases(images):
     signatures = (surfaces.surface_signature(Channel.of(Image.of(image))) for image in images)
-    hashes, phases = map(np.array, zip(*signatures, strict=True))
+    return map(np.array, zip(*signatures, strict=True))
+
+
+def search(images, labels):
+    hashes, phases = hashes_and_phases(images)
     return surfaces.find_surfaces(hashes, phases, np.array(labels), np.arange(len(images)))
 
 
@@ -74,8 +78,7 @@ def test_a_task_of_many_pairs_reads_their_phases_at_once():
 
     count = 3 * surfaces.ROWS_PER_BATCH
     images = [shot(grain(k // 2, 56), k, 2) for k in range(2 * count)]
-    signatures = (surfaces.surface_signature(Channel.of(Image.of(image))) for image in images)
-    hashes, phases = map(np.array, zip(*signatures, strict=True))
+    hashes, phases = hashes_and_phases(images)
     numbers = np.arange(len(images))
     found = surfaces.find_surfaces(hashes, CountedRows(), numbers // 2 % 2, numbers)
     assert found.groups.tolist() == (numbers // 2 * 2).tolist()
