@@ -22,7 +22,7 @@ from skimage import data
 from skimage.feature import multiscale_basic_features
 from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
-from timing import Workplace, side_by_side
+from timing import Workplace, python, side_by_side
 
 import lbpbench
 from lbpbench.splits.protocols import Strokes
@@ -143,15 +143,22 @@ def segmentation(place: Workplace) -> Rows:
     files = place.folder / "large.png", place.folder / "strokes.png"
     command = place.command("segment", *files, "--output", place.folder / "labels.png")
     yield alone("`segment` on 100 megapixels", command)
+    python(*_training_command(place, 10))  # This compiles the kernels.
     for count in 20, 200:
-        folder = place.folder / f"mosaics{count}"
-        folder.mkdir()
-        for number in range(count):
-            for ending, pixels in zip(("", "_labels"), mosaic(512, number), strict=True):
-                Image.fromarray(pixels).save(folder / f"{number}{ending}.png", compress_level=1)
-        settings = "--set", "dataset.annotation={stem}_labels.png", "--set", "dataset.copies=bytes"
-        command = "train", folder, "--task", "segmentation", *settings, "--output", folder / "m"
-        yield alone(f"`train` on {count} label images of 512x512", place.command(*command))
+        yield alone(f"`train` on {count} label images of 512x512", _training_command(place, count))
+
+
+def _training_command(place: Workplace, count: int) -> list[object]:
+    """Write `count` mosaics with their label images, and return the command that trains on them."""
+    folder = place.folder / f"mosaics{count}"
+    folder.mkdir()
+    for number in range(count):
+        for ending, pixels in zip(("", "_labels"), mosaic(512, number), strict=True):
+            Image.fromarray(pixels).save(folder / f"{number}{ending}.png", compress_level=1)
+    settings = "--set", "dataset.annotation={stem}_labels.png", "--set", "dataset.copies=bytes"
+    return place.cold(
+        "train", folder, "--task", "segmentation", *settings, "--output", folder / "m"
+    )
 
 
 if __name__ == "__main__":
